@@ -1,0 +1,3 @@
+from .core.errors import InputError as InputError
+
+__version__: str

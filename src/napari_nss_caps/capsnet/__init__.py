@@ -1,0 +1,1 @@
+"""Fully CapsNet: routing, capsule layers, models, training and evaluation."""

@@ -1,0 +1,1 @@
+"""The `nss-caps` command, one module a subcommand."""

@@ -1,0 +1,28 @@
+"""The entry point. Commands import the library inside their bodies, to keep `--help` fast."""
+
+import sys
+
+import typer
+
+from napari_nss_caps.core.errors import InputError
+
+app = typer.Typer(
+    help="Natural-scene statistics, depth and capsule segmentation for photographs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+train = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
+evaluate = typer.Typer(help="Score a model against ground truth.", no_args_is_help=True)
+
+app.add_typer(train, name="train")
+app.add_typer(evaluate, name="evaluate")
+
+
+def main() -> None:
+    """Run the command line, showing bad input as one message instead of a traceback."""
+    try:
+        app(prog_name="nss-caps")
+    except InputError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,5 @@
+"""The error that users see."""
+
+
+class InputError(ValueError):
+    """A file or argument cannot be used. The message names it, the cause and the remedy."""

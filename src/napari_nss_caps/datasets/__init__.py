@@ -1,0 +1,1 @@
+"""Reading and writing photographs, range scenes and VOC data."""

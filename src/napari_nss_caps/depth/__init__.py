@@ -1,0 +1,1 @@
+"""Depth from one photograph: models, training and evaluation."""

@@ -1,0 +1,1 @@
+"""Results as napari layer tuples. Imports neither napari nor Qt."""

@@ -1,0 +1,1 @@
+"""Natural-scene statistics: pyramids, divisive normalization and bivariate models."""

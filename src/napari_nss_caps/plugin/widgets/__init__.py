@@ -1,0 +1,1 @@
+"""Dock widgets. Each gathers arguments, starts a worker and shows the result."""
