@@ -1,0 +1,97 @@
+"""Model files: safetensors whose metadata holds the kind, the configuration and a version.
+
+Opening one runs no code. torch is imported only when tensors are read or written.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError, safe_open
+
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.files import PathLike, atomic_write
+from napari_nss_caps.core.model_names import DEPTH_MODELS, SEGMENTATION_MODELS
+
+if TYPE_CHECKING:
+    import torch
+
+FORMAT_VERSION = 1
+_METADATA_KEY = "napari-nss-caps"
+_SHIPPED = {"segmentation": SEGMENTATION_MODELS, "depth": DEPTH_MODELS}
+
+
+def model_path(model: PathLike, kind: str | None = None) -> Path:
+    """Find the file of a shipped model's name, or check a path."""
+    if model in (*SEGMENTATION_MODELS, *DEPTH_MODELS):
+        return Path(__file__).parents[1] / "weights" / f"{model}.safetensors"
+    if not Path(model).is_file():
+        names = _SHIPPED.get(kind or "", (*SEGMENTATION_MODELS, *DEPTH_MODELS))
+        raise InputError(
+            f"model: {str(model)!r} is neither a model's name nor a file. "
+            f"Give one of {', '.join(names)}, or the path of a .safetensors model."
+        )
+    return Path(model)
+
+
+def model_hash(model: PathLike) -> str:
+    """The SHA-256 of a model's file, by name or path."""
+    with model_path(model).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_model(
+    path: PathLike,
+    kind: str,
+    config: Mapping[str, Any],
+    tensors: Mapping[str, "torch.Tensor"],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Store `tensors` with a JSON-compatible `config`, atomically."""
+    from safetensors.torch import save
+
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    header = {"format_version": FORMAT_VERSION, "kind": kind, "config": dict(config)}
+    header["checksum"] = _checksum(json.loads(json.dumps(header["config"])), stored)
+    with atomic_write(path, overwrite=overwrite) as partial:
+        partial.write_bytes(save(stored, {_METADATA_KEY: json.dumps(header)}))
+
+
+def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "torch.Tensor"]]:
+    """Give the configuration and tensors of a model of `kind`, by name or path."""
+    path = model_path(model, kind)
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[_METADATA_KEY])
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path}: its format version is {header['format_version']}, and this release "
+                    f"reads up to {FORMAT_VERSION}. Upgrade napari-nss-caps."
+                )
+            if header["kind"] != kind:
+                raise InputError(
+                    f"{model}: it is a {header['kind']} model, and a {kind} model is needed here."
+                )
+            # Copied out of the mapped file, which may be replaced while the model is in use.
+            tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
+        if header["checksum"] != _checksum(header["config"], tensors):
+            raise InputError(f"{path}: it is damaged (wrong checksum). Copy or train it again.")
+    except (SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"{path}: it is damaged, or not a napari-nss-caps model ({error}). "
+            "Give a .safetensors file that this package wrote."
+        ) from error
+    return header["config"], tensors
+
+
+def _checksum(config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]) -> str:
+    import torch
+
+    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode())
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
