@@ -1,0 +1,78 @@
+"""A user's own classes, from labelme's `class_names.txt` or CVAT's `labelmap.txt`."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.limits import MAX_CLASSES
+from napari_nss_caps.datasets.reading import read_lines
+
+Rgb = tuple[int, int, int]
+
+CLASS_NAMES_FILE = "class_names.txt"
+_VOID_NAMES = ("__ignore__", "ignored")
+_BACKGROUND_NAMES = ("background", "_background_", "__background__")
+# name:red,green,blue:parts:actions, where the name may hold colons and the rest may be empty.
+_LABELMAP_LINE = re.compile(r"(.+?):\s*(\d[^:]*,[^:]*)?(:[^:]*){0,2}")
+_LONGEST_LINE = 1000
+
+
+@dataclass(frozen=True)
+class ClassList:
+    """The name of each label and, if the file gives them, their colours."""
+
+    path: Path
+    names: tuple[str, ...]
+    colours: tuple[Rgb, ...] | None = None
+
+
+def find_class_list(*folders: Path) -> ClassList | None:
+    """Read the class list of the first of `folders` that has one."""
+    for folder in folders:
+        for name in ("labelmap.txt", CLASS_NAMES_FILE):
+            if (folder / name).is_file():
+                return read_class_list(folder / name)
+    return None
+
+
+def read_class_list(path: Path) -> ClassList:
+    """Read one class a line. Label 0 is the first, or a label map's background."""
+    lines = [line for line in read_lines(path) if line.partition(":")[0] not in _VOID_NAMES]
+    if any(len(line) > _LONGEST_LINE for line in lines):
+        raise InputError(
+            f"{path}: a line is over {_LONGEST_LINE} characters. List one class a line."
+        )
+    if path.name == CLASS_NAMES_FILE:
+        entries: list[tuple[str, Rgb | None]] = [(line, None) for line in lines]
+    else:
+        entries = _background_first([_parse(line, path) for line in lines])
+    if not lines or len(entries) > MAX_CLASSES:
+        raise InputError(f"{path}: it lists {len(lines)} classes. List 1 to {MAX_CLASSES}.")
+    names = tuple("background" if name in _BACKGROUND_NAMES else name for name, _ in entries)
+    colours = tuple(colour for _, colour in entries if colour)
+    if not any(map(any, colours)):
+        return ClassList(path, names)
+    if len(set(colours)) < len(names):
+        raise InputError(f"{path}: classes share a colour, or lack one. Give each its own.")
+    return ClassList(path, names, colours)
+
+
+def _parse(line: str, path: Path) -> tuple[str, Rgb | None]:
+    match = _LABELMAP_LINE.fullmatch(line)
+    if not match or not match[2]:
+        return (match[1].strip() if match else line), None
+    parts = [part.strip() for part in match[2].split(",")]
+    if len(parts) != 3 or not all(part.isdecimal() and int(part) < 256 for part in parts):
+        raise InputError(
+            f"{path}: no colour in {line!r}. Write name:red,green,blue:: with 0 to 255."
+        )
+    return match[1].strip(), (int(parts[0]), int(parts[1]), int(parts[2]))
+
+
+def _background_first(entries: list[tuple[str, Rgb | None]]) -> list[tuple[str, Rgb | None]]:
+    """Put the background at label 0, as CVAT does when it draws the masks."""
+    black = [entry for entry in entries if entry[1] == (0, 0, 0)]
+    named = [entry for entry in entries if entry[0] in _BACKGROUND_NAMES]
+    background = (black or named or [("background", (0, 0, 0))])[0]
+    return [background, *(entry for entry in entries if entry is not background)]

@@ -1,0 +1,32 @@
+"""Photographs."""
+
+from pathlib import Path
+
+import numpy as np
+
+from napari_nss_caps.core.files import PathLike
+from napari_nss_caps.datasets.decoding import read_raster
+from napari_nss_caps.datasets.orientation import turn_upright
+from napari_nss_caps.datasets.profiles import to_srgb
+from napari_nss_caps.datasets.reading import reading
+
+IMAGE_EXTENSIONS = (
+    *("jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "bmp", "webp", "gif", "ppm", "pgm"),
+    *("jp2", "avif", "heic"),  # HEIC is found so that it is refused by name, not passed over.
+)
+
+
+def read_image(path: PathLike) -> np.ndarray:
+    """Read a photograph, upright and in sRGB, at its stored bit depth and without alpha.
+
+    Returns:
+        An array of shape (H, W) if the file is grey, and else (H, W, 3).
+
+    Raises:
+        InputError: If the file is missing, empty, cut short or past a limit.
+    """
+    raster = read_raster(Path(path))
+    with reading(path, "an image with a sound colour table and profile"):
+        pixels = raster.pixels if raster.palette is None else raster.palette[raster.pixels]
+        pixels = to_srgb(pixels, raster.header.profile)
+    return np.ascontiguousarray(turn_upright(pixels, raster.header.orientation))

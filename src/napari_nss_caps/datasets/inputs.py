@@ -1,0 +1,174 @@
+"""The photographs among the files and folders that a user names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.files import PathLike
+from napari_nss_caps.datasets.images import IMAGE_EXTENSIONS
+from napari_nss_caps.datasets.pairing import Pair, find_pair, pair_files
+from napari_nss_caps.datasets.range_scenes import read_pair, read_photograph
+from napari_nss_caps.datasets.reading import absolute, list_folder, some_of, split_name, walk
+from napari_nss_caps.datasets.scene import Scene
+from napari_nss_caps.datasets.voc_folders import has_one_channel, holds_no_photographs, loose_masks
+
+_DERIVED = re.compile(r"(.+)_(mask|labels|confidence|uncertainty)", re.IGNORECASE)
+_MAX_NAME_BYTES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A photograph in sRGB, and its scene if it has a range map."""
+
+    image: np.ndarray
+    scene: Scene | None = None
+
+    @property
+    def range(self) -> np.ndarray | None:
+        """The scene's range map, if there is one."""
+        return self.scene.range if self.scene else None
+
+
+@dataclass(frozen=True)
+class Input:
+    """A photograph that is yet to be read, under a `name` that is unique and safe as a stem."""
+
+    name: str
+    pair: Pair
+
+    @property
+    def path(self) -> Path:
+        """The photograph or, if that is missing, the file that lacks it."""
+        return self.pair.path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that `read` reads."""
+        return self.pair.files
+
+    @property
+    def has_range(self) -> bool:
+        """Whether the photograph has a range map."""
+        return self.pair.range is not None
+
+    def read(self) -> Reading:
+        """Read the photograph, with its range map if it has one."""
+        if not self.has_range:
+            return Reading(self.read_image())
+        scene = self.read_scene()
+        return Reading(scene.image, scene)
+
+    def read_scene(self) -> Scene:
+        """Read the photograph and the range map that it must have."""
+        return replace(read_pair(self.pair), name=self.name)
+
+    def read_image(self) -> np.ndarray:
+        """Read the photograph alone."""
+        return read_photograph(self.pair)[0]
+
+
+def find_inputs(paths: Iterable[PathLike], *, exclude: PathLike | None = None) -> list[Input]:
+    """List the photographs that `paths` name or hold, in order and once each, reading no pixels.
+
+    Range maps, masks and pictures of them are left out of folders. A path that does not exist and
+    a range map without its photograph are kept, and raise when they are read.
+
+    Args:
+        paths: Files, and folders to search with their subfolders.
+        exclude: A subfolder not to search, such as the one that results go to.
+
+    Raises:
+        InputError: If there is no photograph at all.
+    """
+    given = [absolute(path) for path in paths]
+    excluded = absolute(exclude) if exclude else None
+    names_in = cache(lambda folder: list_folder(folder)[1])
+    pairs: list[Pair] = []
+    for path in given:
+        if path.is_dir():
+            pairs += folder_pairs(path, excluded)
+        elif path.is_file():
+            pairs.append(_unless_by_chance(find_pair(path, names_in(path.parent))))
+        else:
+            pairs.append(Pair("plain", path.stem, path, None))
+    if not pairs:
+        raise InputError(
+            f"{some_of([str(path) for path in given])}: no photographs were found. "
+            "Choose JPEG, PNG or TIFF files, or a folder of them."
+        )
+    return name_pairs(list({pair.path: pair for pair in pairs}.values()))
+
+
+def folder_pairs(root: Path, excluded: Path | None = None) -> list[Pair]:
+    """Pair the photographs and range maps under a folder."""
+    folders = walk(root, lambda folder: folder == excluded or holds_no_photographs(folder))
+    pairs = pair_files((folder, list(_without_masks(folder, names))) for folder, names in folders)
+    return [_unless_by_chance(pair) for pair in pairs]
+
+
+def name_pairs(pairs: list[Pair]) -> list[Input]:
+    """Name each pair. Namesakes add their folder, their extension or, at last, a number."""
+    names = [_safe(pair.name) for pair in pairs]
+    for addition in (_with_folder, _with_extension):
+        longer = [_safe(addition(name, pair)) for name, pair in zip(names, pairs, strict=True)]
+        # Case is ignored, as it is by the usual file systems of Windows and macOS.
+        distinct = Counter(
+            name
+            for name, _ in {
+                (name.casefold(), new.casefold()) for name, new in zip(names, longer, strict=True)
+            }
+        )
+        names = [
+            new if distinct[name.casefold()] > 1 else name
+            for name, new in zip(names, longer, strict=True)
+        ]
+    taken = {name.casefold() for name in names}
+    seen: Counter[str] = Counter()
+    inputs = []
+    for name, pair in zip(names, pairs, strict=True):
+        key = name.casefold()
+        seen[key] += 1
+        if seen[key] > 1:
+            while f"{key}-{seen[key]}" in taken:
+                seen[key] += 1
+            name = f"{name}-{seen[key]}"
+        inputs.append(Input(name, pair))
+    return inputs
+
+
+def _with_folder(name: str, pair: Pair) -> str:
+    folders = [part for part in pair.path.parent.parts[1:] if part not in (name, "JPEGImages")]
+    return "-".join([*folders[-1:], name])
+
+
+def _with_extension(name: str, pair: Pair) -> str:
+    return f"{name}-{pair.path.suffix[1:]}"
+
+
+def _safe(name: str) -> str:
+    """Replace what no file name may hold on some system, and leave room for a suffix."""
+    short = name.encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore")
+    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*]', "_", short) or "_"
+
+
+def _without_masks(folder: Path, names: list[str]) -> Iterator[str]:
+    masks = loose_masks(folder, names)
+    stems = {split_name(name)[0] for name in names}
+    for name in names:
+        derived = _DERIVED.fullmatch(split_name(name)[0])
+        if name not in masks and not (derived and derived[1] in stems):
+            yield name
+
+
+def _unless_by_chance(pair: Pair) -> Pair:
+    """Take a lone colour picture such as `mountain_range.png` for the photograph that it is."""
+    path = pair.path
+    if pair.image or split_name(path.name)[1] not in IMAGE_EXTENSIONS or has_one_channel(path):
+        return pair
+    return Pair("plain", path.stem, path, None)

@@ -1,0 +1,156 @@
+"""What a mask's pixels mean: class colours, palette indices, grey levels, or black and white."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.limits import VOID
+from napari_nss_caps.datasets.class_lists import ClassList
+from napari_nss_caps.datasets.palette import VOC_PALETTE
+from napari_nss_caps.datasets.raster import Raster
+
+Coding = Literal["colours", "own palette", "numbers", "black and white"]
+
+_FEW_VALUES = 32
+"""A picture with no more values than this is not taken for a photograph."""
+_DARK = 64
+"""Greys below this are too alike to have been chosen as colours: they are class numbers."""
+
+
+def decode_mask(raster: Raster, path: Path, classes: ClassList | None) -> tuple[np.ndarray, Coding]:
+    """Give the label of each pixel, and how the file had coded it."""
+    table = _table(VOC_PALETTE)
+    if classes and classes.colours:
+        table = {_pack(VOC_PALETTE)[VOID].item(): VOID} | _table(np.array(classes.colours))
+    if raster.palette is not None:
+        return _decode_palette(raster.pixels, raster.palette, path, table)
+    pixels = raster.pixels
+    if raster.header.colour == "cmyk":
+        raise _photograph(path)
+    if raster.alpha is not None and np.ptp(raster.alpha) and not np.ptp(pixels, axis=(0, 1)).any():
+        pixels = raster.alpha  # One colour, painted on a transparent layer.
+    if pixels.ndim == 3:
+        return _decode_colours(raster, path, table)
+    return _decode_greys(pixels, path, lossy=raster.header.format == "JPEG")
+
+
+def as_labels(numbers: np.ndarray, path: Path | str) -> np.ndarray:
+    """Check that `numbers` are labels, of which -1 is void, and give them as bytes."""
+    if numbers.dtype in (np.uint8, bool):
+        return numbers.astype(np.uint8)
+    wrong = (numbers < -1) | (numbers > VOID)
+    if numbers.dtype.kind == "f":
+        wrong |= numbers != np.round(numbers)
+    if wrong.any():
+        raise InputError(
+            f"{path}: the value {numbers[wrong][0]:g} is not a label. Use whole numbers from 0 to "
+            f"{VOID - 1}, and {VOID} or -1 for void."
+        )
+    return numbers.astype(np.int16).astype(np.uint8)
+
+
+def used_labels(labels: np.ndarray) -> np.ndarray:
+    """Give the sorted values that occur in an array of bytes."""
+    return np.flatnonzero(np.bincount(_runs(labels)[0]))
+
+
+def _decode_palette(
+    indices: np.ndarray, palette: np.ndarray, path: Path, table: dict[int, int]
+) -> tuple[np.ndarray, Coding]:
+    used = used_labels(indices)
+    if used[-1] < len(palette) and len(set(_pack(palette[used]))) == len(used):
+        labels = np.array([table.get(colour, -1) for colour in _pack(palette).tolist()])
+        grey = np.ptp(palette, axis=1) == 0
+        levels = palette[used, 0]
+        ramp = grey.all() and len(palette) > _FEW_VALUES and (levels == used).all()
+        if ramp or (grey.all() and ((levels < _DARK) | (levels == 255)).all()):
+            return _decode_greys(palette[:, 0].take(indices), path, lossy=False)
+        # Unused colours count too, or a user's palette would be VOC's in only some of its masks.
+        if (labels[used] >= 0).all() and ((labels >= 0) | grey).all():
+            unmoved = (labels[used] == used).all()
+            return (indices if unmoved else labels.astype(np.uint8)[indices]), "colours"
+    if len(used) > _FEW_VALUES and _is_textured(indices):
+        raise _photograph(path)
+    return as_labels(indices, path), "own palette"
+
+
+def _decode_colours(raster: Raster, path: Path, table: dict[int, int]) -> tuple[np.ndarray, Coding]:
+    pixels = (raster.pixels >> 8).astype(np.uint8) if raster.pixels.dtype == "u2" else raster.pixels
+    if pixels.dtype != np.uint8:
+        raise _photograph(path)
+    packed = _pack(pixels)
+    if raster.alpha is not None:
+        clear = raster.alpha == 0
+        packed[clear] *= np.isin(packed[clear], list(table))
+    run_colours, lengths = _runs(packed)
+    colours, run_indices = np.unique(run_colours, return_inverse=True)
+    unknown = colours[~np.isin(colours, list(table))]
+    lossy = raster.header.format == "JPEG"
+    if not unknown.size and not lossy:
+        labels = np.array([table[colour] for colour in colours.tolist()], np.uint8)
+        return np.repeat(labels[run_indices], lengths).reshape(packed.shape), "colours"
+    if (colours == (colours & 255) * 0x010101).all():
+        return _decode_greys(packed.astype(np.uint8), path, lossy=lossy)
+    if lossy or (len(colours) > _FEW_VALUES and _is_textured(packed)):
+        raise _photograph(path)
+    row, column = np.unravel_index(np.isin(packed, unknown).argmax(), packed.shape)
+    raise InputError(
+        f"{path}: the colour {tuple(pixels[row, column].tolist())} at row {row}, column {column} "
+        "belongs to no class. Name it in a labelmap.txt beside the mask, or save the mask "
+        "without smoothing."
+    )
+
+
+def _decode_greys(greys: np.ndarray, path: Path, *, lossy: bool) -> tuple[np.ndarray, Coding]:
+    values = np.unique(_runs(greys)[0])
+    if set(values.tolist()) <= {0, 255} or set(values.tolist()) <= {0, 65535}:
+        return (greys > 0).astype(np.uint8), "black and white"
+    if lossy or len(values) > _FEW_VALUES:
+        if greys.dtype == np.uint8 and _is_soft_black_and_white(greys):
+            return (greys > 127).astype(np.uint8), "black and white"
+        if lossy or _is_textured(greys):
+            raise _photograph(path)
+    return as_labels(greys, path), "numbers"
+
+
+def _is_soft_black_and_white(greys: np.ndarray) -> bool:
+    """Whether only thin edges and JPEG's ringing lie between black and white."""
+    extreme = (greys < 8) | (greys > 247)
+    inner = extreme[:-4, :-4] | extreme[4:, 4:] | extreme[:-4, 4:] | extreme[4:, :-4]
+    between = np.count_nonzero((greys >= _DARK) & (greys < 192))
+    return np.count_nonzero(greys >= 192) > between and inner.mean() > 0.99
+
+
+def _is_textured(values: np.ndarray) -> bool:
+    """Whether, outside its plain ground, a picture changes value every few pixels."""
+    run_values, lengths = _runs(values)
+    figure = run_values != run_values[lengths.argmax()]
+    return lengths[figure].sum() < 4 * np.count_nonzero(figure)
+
+
+def _photograph(path: Path) -> InputError:
+    return InputError(
+        f"{path}: it looks like a photograph, not a mask. Choose the mask, a PNG with one flat "
+        "colour for each class (JPEG does not keep them flat)."
+    )
+
+
+def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the value and length of each run. Masks have few, so all later steps are cheap."""
+    flat = values.ravel()
+    starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
+    return flat[starts], np.diff(starts, append=flat.size)
+
+
+def _pack(colours: np.ndarray) -> np.ndarray:
+    packed = colours[..., 0].astype(np.uint32)
+    for channel in (1, 2):
+        packed <<= 8
+        packed |= colours[..., channel].astype(np.uint8, copy=False)
+    return packed
+
+
+def _table(palette: np.ndarray) -> dict[int, int]:
+    return {colour: label for label, colour in enumerate(_pack(palette).tolist())}

@@ -1,0 +1,52 @@
+"""Embedded ICC profiles, converted to sRGB by Little CMS."""
+
+from functools import lru_cache
+
+import imagecodecs
+import numpy as np
+
+_SPACES = {1: "gray", 3: "rgb", 4: "cmyk"}
+_RELATIVE_COLORIMETRIC = 1
+_BLACK_POINT_COMPENSATION = 0x2000
+
+
+def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
+    """Convert grey (H, W), RGB or CMYK (H, W, 4) pixels to grey or RGB in sRGB, in their dtype."""
+    space = _SPACES[pixels.shape[2] if pixels.ndim == 3 else 1]
+    if profile and space == "gray" and _space_of(profile) == "rgb":
+        return to_srgb(np.dstack([pixels] * 3), profile)[..., 1]
+    # Viewers, too, ignore a profile that an editor left behind for another colour space.
+    if profile and _space_of(profile) == space and pixels.dtype in ("u1", "u2", "f4"):
+        if space == "rgb" and _is_srgb(profile):
+            return pixels
+        converted = _transform(pixels, profile, space)
+        return converted[..., 1] if space == "gray" else converted
+    if space == "cmyk":
+        white = np.iinfo(pixels.dtype).max
+        paper = (white - pixels).astype(np.uint32)
+        return ((paper[..., :3] * paper[..., 3:] + white // 2) // white).astype(pixels.dtype)
+    return pixels
+
+
+def _space_of(profile: bytes) -> str:
+    return profile[16:20].decode("latin-1").strip().lower()
+
+
+def _transform(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
+    return imagecodecs.cms_transform(
+        np.ascontiguousarray(pixels),
+        profile,
+        imagecodecs.cms_profile("srgb"),
+        colorspace=space,
+        outcolorspace="rgb",
+        intent=_RELATIVE_COLORIMETRIC,
+        flags=_BLACK_POINT_COMPENSATION,
+    )
+
+
+@lru_cache(maxsize=8)
+def _is_srgb(profile: bytes) -> bool:
+    """Tell sRGB's many profiles by what they do, so that their pixels stay exact."""
+    levels = np.arange(0, 256, 15, dtype=np.uint8)
+    probe = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(1, -1, 3)
+    return bool(np.abs(_transform(probe, profile, "rgb").astype(int) - probe).max() <= 1)
