@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from napari_nss_caps.cli.evaluate_segment import evaluate_segment
+from napari_nss_caps.cli.segment import segment
+from napari_nss_caps.cli.train_segment import train_segment
 from napari_nss_caps.core.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +19,9 @@ app = typer.Typer(
 train = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
 evaluate = typer.Typer(help="Score a model against ground truth.", no_args_is_help=True)
 
+app.command()(segment)
+train.command("segment")(train_segment)
+evaluate.command("segment")(evaluate_segment)
 app.add_typer(train, name="train")
 app.add_typer(evaluate, name="evaluate")
 

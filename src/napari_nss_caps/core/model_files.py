@@ -51,13 +51,15 @@ def write_model(
     overwrite: bool = False,
 ) -> None:
     """Store `tensors` with a JSON-compatible `config`, atomically."""
-    from safetensors.torch import save
-
-    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = {"format_version": FORMAT_VERSION, "kind": kind, "config": dict(config)}
-    header["checksum"] = _checksum(json.loads(json.dumps(header["config"])), stored)
     with atomic_write(path, overwrite=overwrite) as partial:
-        partial.write_bytes(save(stored, {_METADATA_KEY: json.dumps(header)}))
+        partial.write_bytes(_serialize(kind, config, tensors))
+
+
+def model_digest(
+    kind: str, config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]
+) -> str:
+    """The SHA-256 of the file that `write_model` would write."""
+    return hashlib.sha256(_serialize(kind, config, tensors)).hexdigest()
 
 
 def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "torch.Tensor"]]:
@@ -85,6 +87,17 @@ def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "t
             "Give a .safetensors file that this package wrote."
         ) from error
     return header["config"], tensors
+
+
+def _serialize(
+    kind: str, config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]
+) -> bytes:
+    from safetensors.torch import save
+
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    header = {"format_version": FORMAT_VERSION, "kind": kind, "config": dict(config)}
+    header["checksum"] = _checksum(json.loads(json.dumps(header["config"])), stored)
+    return save(stored, {_METADATA_KEY: json.dumps(header)})
 
 
 def _checksum(config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]) -> str:

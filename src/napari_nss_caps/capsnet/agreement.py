@@ -1,0 +1,60 @@
+"""Which capsules agreed on a pixel."""
+
+import pandas as pd
+import torch
+
+from napari_nss_caps.capsnet.classifiers import CapsuleClassifier
+from napari_nss_caps.capsnet.model import ModelLike, load_model
+from napari_nss_caps.capsnet.prediction import whole_view
+from napari_nss_caps.capsnet.routing import length, routing_rounds
+from napari_nss_caps.core.arrays import ArrayInput, checked_image
+from napari_nss_caps.core.device import DeviceLike, resolve_device
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
+
+
+@torch.no_grad()
+def capsule_agreement(
+    image: ArrayInput,
+    pixel: tuple[int, int],
+    model: ModelLike = SEGMENTATION_MODELS[0],
+    *,
+    data_range: float | None = None,
+    device: DeviceLike = None,
+) -> pd.DataFrame:
+    """Show the last routing step at the backbone position that holds `pixel`, (row, column).
+
+    Returns:
+        A row for each `capsule` that votes for the classes: its `activity` (its length), the
+        `class_name` of the longest class capsule there, its `coupling` to that class (0 to 1), and
+        the `agreement` of its vote with that class capsule (a cosine). Near an edge the decoder may
+        give the pixel itself the class of a neighbouring position.
+    """
+    pixels, white = checked_image(image, data_range)
+    if not all(0 <= at < size for at, size in zip(pixel, pixels.shape[:2], strict=True)):
+        raise InputError(
+            f"pixel: {tuple(pixel)} lies outside the image, {tuple(pixels.shape[:2])}."
+        )
+    network = load_model(model, resolve_device(device, image))
+    classifier = network.head.classifier
+    if not isinstance(classifier, CapsuleClassifier):
+        raise InputError(f"model: {model} has no capsules. Choose a capsule model.")
+    whole, turns = whole_view(pixels, white, network)
+    maps = network.features(whole.rot90(turns, (2, 3)))
+    grid = classifier.voters(network.head.coarse_features(maps))[0].rot90(-turns, (0, 1))
+    row, column = (int((pixel[n] + 0.5) * grid.shape[n] / pixels.shape[n]) for n in range(2))
+    voters, layer = grid[row, column], classifier.classes
+    weights = layer.gain * layer.weights
+    *earlier, outputs = routing_rounds(voters, weights, layer.iterations)
+    votes = torch.einsum("id,ijde->ije", voters, weights)
+    coupling = (votes * sum(earlier)).sum(2).softmax(1)
+    winner = int(length(outputs).argmax())
+    return pd.DataFrame(
+        {
+            "capsule": range(len(voters)),
+            "activity": length(voters)[:, 0].tolist(),
+            "class_name": network.class_names[network.first_class + winner],
+            "coupling": coupling[:, winner].tolist(),
+            "agreement": torch.cosine_similarity(votes[:, winner], outputs[None, winner]).tolist(),
+        }
+    )
