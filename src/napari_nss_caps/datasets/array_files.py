@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.limits import check_pixels
+from napari_nss_caps.datasets.planes import checked_plane
 from napari_nss_caps.datasets.reading import reading
 
 _NUMBER_CLASSES = ("double", "single", "int", "uint", "logical")
@@ -22,7 +23,7 @@ def read_npy(path: Path) -> np.ndarray:
         mapped = np.lib.format.open_memmap(path, mode="r")
         if mapped.ndim == 3 and 1 in mapped.shape:
             mapped = mapped[..., 0] if mapped.shape[2] == 1 else mapped.squeeze()
-        return np.array(_checked_plane(mapped, path))
+        return np.array(checked_plane(mapped, str(path)))
 
 
 def list_variables(path: Path) -> Variables:
@@ -74,13 +75,4 @@ def read_mat(path: Path, known: Sequence[str]) -> tuple[str, np.ndarray]:
     values = np.asarray(value.get("Segmentation") if isinstance(value, dict) else value)
     if name == "Position3DGrid" and values.shape[2:] == (4,):
         values = values[..., 3]
-    return name, np.ascontiguousarray(_checked_plane(values, path))
-
-
-def _checked_plane(values: np.ndarray, path: Path) -> np.ndarray:
-    if values.ndim != 2 or values.size == 0 or values.dtype.kind not in "buif":
-        raise InputError(
-            f"{path}: it holds {values.dtype} of shape {values.shape}. Save a 2-D array of numbers."
-        )
-    check_pixels(values.shape[0], values.shape[1], str(path))
-    return values
+    return name, np.ascontiguousarray(checked_plane(values, str(path)))

@@ -2,9 +2,10 @@
 
 import io
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 from defusedxml.ElementTree import iterparse
@@ -64,6 +65,25 @@ def read_annotation(path: Path) -> Annotation:
     )
     height, width = (_number(root.findtext(f"size/{side}", "")) for side in ("height", "width"))
     return Annotation(boxes, (height, width) if height and width else None)
+
+
+def annotation_xml(name: str, shape: tuple[int, ...], boxes: Sequence[Box]) -> bytes:
+    """Encode the boxes of the photograph `name`, which has `shape`."""
+
+    def add(parent: Element, tag: str, **children: object) -> Element:
+        element = SubElement(parent, tag)
+        for child, value in children.items():
+            SubElement(element, child).text = str(value)
+        return element
+
+    root = Element("annotation")
+    SubElement(root, "filename").text = f"{name}.jpg"
+    add(root, "size", width=shape[1], height=shape[0], depth=3)
+    for box in boxes:
+        item = add(root, "object", name=box.name, difficult=int(box.difficult))
+        add(item, "bndbox", **{side: getattr(box, side) for side in _SIDES})
+    indent(root)
+    return tostring(root, encoding="utf-8")
 
 
 def _parse(path: Path) -> Element:

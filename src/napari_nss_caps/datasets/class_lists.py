@@ -49,13 +49,18 @@ def read_class_list(path: Path) -> ClassList:
         entries = _background_first([_parse(line, path) for line in lines])
     if not lines or len(entries) > MAX_CLASSES:
         raise InputError(f"{path}: it lists {len(lines)} classes. List 1 to {MAX_CLASSES}.")
-    names = tuple("background" if name in _BACKGROUND_NAMES else name for name, _ in entries)
+    names = spelled_alike([name for name, _ in entries])
     colours = tuple(colour for _, colour in entries if colour)
     if not any(map(any, colours)):
         return ClassList(path, names)
     if len(set(colours)) < len(names):
         raise InputError(f"{path}: classes share a colour, or lack one. Give each its own.")
     return ClassList(path, names, colours)
+
+
+def spelled_alike(names: list[str]) -> tuple[str, ...]:
+    """Spell the background one way, whichever way a tool does."""
+    return tuple("background" if name in _BACKGROUND_NAMES else name for name in names)
 
 
 def _parse(line: str, path: Path) -> tuple[str, Rgb | None]:

@@ -1,7 +1,6 @@
 """The photographs among the files and folders that a user names."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,11 +14,11 @@ from napari_nss_caps.datasets.images import IMAGE_EXTENSIONS
 from napari_nss_caps.datasets.pairing import Pair, find_pair, pair_files
 from napari_nss_caps.datasets.range_scenes import read_pair, read_photograph
 from napari_nss_caps.datasets.reading import absolute, list_folder, some_of, split_name, walk
+from napari_nss_caps.datasets.safe_names import unique_names
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.datasets.voc_folders import has_one_channel, holds_no_photographs, loose_masks
 
 _DERIVED = re.compile(r"(.+)_(mask|labels|confidence|uncertainty)", re.IGNORECASE)
-_MAX_NAME_BYTES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,48 +112,9 @@ def folder_pairs(root: Path, excluded: Path | None = None) -> list[Pair]:
 
 
 def name_pairs(pairs: list[Pair]) -> list[Input]:
-    """Name each pair. Namesakes add their folder, their extension or, at last, a number."""
-    names = [_safe(pair.name) for pair in pairs]
-    for addition in (_with_folder, _with_extension):
-        longer = [_safe(addition(name, pair)) for name, pair in zip(names, pairs, strict=True)]
-        # Case is ignored, as it is by the usual file systems of Windows and macOS.
-        distinct = Counter(
-            name
-            for name, _ in {
-                (name.casefold(), new.casefold()) for name, new in zip(names, longer, strict=True)
-            }
-        )
-        names = [
-            new if distinct[name.casefold()] > 1 else name
-            for name, new in zip(names, longer, strict=True)
-        ]
-    taken = {name.casefold() for name in names}
-    seen: Counter[str] = Counter()
-    inputs = []
-    for name, pair in zip(names, pairs, strict=True):
-        key = name.casefold()
-        seen[key] += 1
-        if seen[key] > 1:
-            while f"{key}-{seen[key]}" in taken:
-                seen[key] += 1
-            name = f"{name}-{seen[key]}"
-        inputs.append(Input(name, pair))
-    return inputs
-
-
-def _with_folder(name: str, pair: Pair) -> str:
-    folders = [part for part in pair.path.parent.parts[1:] if part not in (name, "JPEGImages")]
-    return "-".join([*folders[-1:], name])
-
-
-def _with_extension(name: str, pair: Pair) -> str:
-    return f"{name}-{pair.path.suffix[1:]}"
-
-
-def _safe(name: str) -> str:
-    """Replace what no file name may hold on some system, and leave room for a suffix."""
-    short = name.encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore")
-    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*]', "_", short) or "_"
+    """Give each pair a name of its own."""
+    names = unique_names([pair.name for pair in pairs], [pair.path for pair in pairs])
+    return [Input(name, pair) for name, pair in zip(names, pairs, strict=True)]
 
 
 def _without_masks(folder: Path, names: list[str]) -> Iterator[str]:

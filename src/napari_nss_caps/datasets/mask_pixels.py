@@ -19,20 +19,22 @@ _DARK = 64
 """Greys below this are too alike to have been chosen as colours: they are class numbers."""
 
 
+class PhotographError(InputError):
+    """A file that was offered as a mask is a photograph."""
+
+
 def decode_mask(raster: Raster, path: Path, classes: ClassList | None) -> tuple[np.ndarray, Coding]:
     """Give the label of each pixel, and how the file had coded it."""
-    table = _table(VOC_PALETTE)
-    if classes and classes.colours:
-        table = {_pack(VOC_PALETTE)[VOID].item(): VOID} | _table(np.array(classes.colours))
+    listed = _table(np.array(classes.colours)) if classes and classes.colours else {}
     if raster.palette is not None:
-        return _decode_palette(raster.pixels, raster.palette, path, table)
+        return _decode_palette(raster.pixels, raster.palette, path, listed)
     pixels = raster.pixels
     if raster.header.colour == "cmyk":
         raise _photograph(path)
     if raster.alpha is not None and np.ptp(raster.alpha) and not np.ptp(pixels, axis=(0, 1)).any():
         pixels = raster.alpha  # One colour, painted on a transparent layer.
     if pixels.ndim == 3:
-        return _decode_colours(raster, path, table)
+        return _decode_colours(raster, path, listed or _table(VOC_PALETTE))
     return _decode_greys(pixels, path, lossy=raster.header.format == "JPEG")
 
 
@@ -56,21 +58,29 @@ def used_labels(labels: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.bincount(_runs(labels)[0]))
 
 
+def highest_class(labels: np.ndarray) -> int:
+    """Give the highest label that is not void."""
+    return max((int(label) for label in used_labels(labels) if label != VOID), default=0)
+
+
 def _decode_palette(
-    indices: np.ndarray, palette: np.ndarray, path: Path, table: dict[int, int]
+    indices: np.ndarray, palette: np.ndarray, path: Path, listed: dict[int, int]
 ) -> tuple[np.ndarray, Coding]:
-    used = used_labels(indices)
-    if used[-1] < len(palette) and len(set(_pack(palette[used]))) == len(used):
-        labels = np.array([table.get(colour, -1) for colour in _pack(palette).tolist()])
-        grey = np.ptp(palette, axis=1) == 0
-        levels = palette[used, 0]
-        ramp = grey.all() and len(palette) > _FEW_VALUES and (levels == used).all()
-        if ramp or (grey.all() and ((levels < _DARK) | (levels == 255)).all()):
-            return _decode_greys(palette[:, 0].take(indices), path, lossy=False)
+    if np.array_equal(palette, VOC_PALETTE):
+        return as_labels(indices, path), "colours"
+    used, colours = used_labels(indices), _pack(palette)
+    if used[-1] < len(palette) and len(set(colours[used])) == len(used):
+        table, grey, levels = _table(VOC_PALETTE), np.ptp(palette, axis=1) == 0, palette[used, 0]
         # Unused colours count too, or a user's palette would be VOC's in only some of its masks.
-        if (labels[used] >= 0).all() and ((labels >= 0) | grey).all():
-            unmoved = (labels[used] == used).all()
-            return (indices if unmoved else labels.astype(np.uint8)[indices]), "colours"
+        known = np.isin(colours, list(table))
+        by_colour = known[used].all() and (known | grey).all()
+        if np.isin(colours[used], list(listed)).all():
+            table, by_colour = listed, True
+        elif grey.all() and ((levels == used) | (levels < _DARK) | (levels == 255)).all():
+            return _decode_greys(palette[:, 0][indices], path, lossy=False)
+        if by_colour:
+            labels = np.array([table.get(colour, 0) for colour in colours.tolist()], np.uint8)
+            return labels[indices], "colours"
     if len(used) > _FEW_VALUES and _is_textured(indices):
         raise _photograph(path)
     return as_labels(indices, path), "own palette"
@@ -130,8 +140,8 @@ def _is_textured(values: np.ndarray) -> bool:
     return lengths[figure].sum() < 4 * np.count_nonzero(figure)
 
 
-def _photograph(path: Path) -> InputError:
-    return InputError(
+def _photograph(path: Path) -> PhotographError:
+    return PhotographError(
         f"{path}: it looks like a photograph, not a mask. Choose the mask, a PNG with one flat "
         "colour for each class (JPEG does not keep them flat)."
     )
@@ -153,4 +163,6 @@ def _pack(colours: np.ndarray) -> np.ndarray:
 
 
 def _table(palette: np.ndarray) -> dict[int, int]:
-    return {colour: label for label, colour in enumerate(_pack(palette).tolist())}
+    """Give the label of each packed colour. Void keeps its colour unless a class has taken it."""
+    void = {_pack(VOC_PALETTE)[VOID].item(): VOID}
+    return void | {colour: label for label, colour in enumerate(_pack(palette).tolist())}

@@ -111,7 +111,7 @@ def pair_files(folders: Iterable[tuple[Path, list[str]]]) -> list[Pair]:
 
 
 def find_pair(path: Path, names: list[str] | None = None) -> Pair:
-    """Find the scene of one file, among the `names` in its folder, and keep that very file in it."""
+    """Find the scene of one file among the `names` in its folder, and keep that file in it."""
     rule, key, _ = _classify(path.name)
     stem = path.stem.lower()
     hint = key.lower().lstrip("lr") if rule else stem

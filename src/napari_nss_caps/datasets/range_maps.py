@@ -13,9 +13,11 @@ from napari_nss_caps.datasets.array_files import read_mat, read_npy
 from napari_nss_caps.datasets.decoding import read_raster
 from napari_nss_caps.datasets.orientation import turn_upright
 from napari_nss_caps.datasets.reading import read_text, reading
+from napari_nss_caps.datasets.tiff import tiff_metadata
 
 RANGE_VARIABLES = ("rangeImg", "range", "Position3DGrid", "depth")
 SIDECAR_VERSION = 1
+TIFF_UNIT_KEY = "range_unit"
 _SIDECAR_NUMBERS = ("format_version", "metres_per_count", "units_per_count", "cap_metres")
 
 
@@ -35,11 +37,19 @@ def read_depth(path: PathLike) -> RangeMap:
 
 def read_range_map(path: Path, unit: str | None = None, cap: float = math.inf) -> RangeMap:
     """Read a range map, with the `unit` and `cap` of its layout unless a sidecar gives others."""
-    sidecar = _read_sidecar(sidecar_of(path))
-    step = sidecar.get("metres_per_count", sidecar.get("units_per_count", 1.0))
     counts = read_plane(path)
+    sidecar = _read_sidecar(sidecar_of(path))
+    # A float map may share its stem with a PNG, to whose counts the sidecar then belongs.
+    for_png = "format_version" in sidecar or path.with_suffix(".png").exists()
+    if for_png and counts.dtype.kind == "f":
+        sidecar = {}
+    if path.suffix.lower() in (".tif", ".tiff"):
+        with reading(path, "a TIFF file"):
+            unit = "m" if tiff_metadata(path).get(TIFF_UNIT_KEY) == "m" else unit
+    step = sidecar.get("metres_per_count", sidecar.get("units_per_count", 1.0))
     with np.errstate(over="ignore", invalid="ignore"):
-        values = (counts * np.float32(step) if step != 1 else counts).astype(np.float32)
+        values = counts.astype(np.float32)
+        values *= np.float32(step)
     cap = sidecar.get("cap_metres", cap)
     valid = np.isfinite(values) & (values > 0)
     # A cap between two whole counts was stored as the nearer one.

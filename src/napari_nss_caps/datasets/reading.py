@@ -105,4 +105,4 @@ def absolute(path: PathLike) -> Path:
 def some_of(names: Sequence[str], limit: int = 20) -> str:
     """Join `names` for a message, and count those past `limit`."""
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(name[:200] for name in names[:limit]) + rest
+    return ", ".join(name[:500] for name in names[:limit]) + rest

@@ -15,6 +15,10 @@ _WHITE_IS_ZERO, _YCBCR = 0, 6
 _COLOURS: dict[int, Colour] = {0: "grey", 1: "grey", 2: "rgb", 3: "palette", 5: "cmyk", 6: "rgb"}
 
 
+class StackError(InputError):
+    """A TIFF file holds more than one image."""
+
+
 def is_tiff(file: BinaryIO) -> bool:
     """Tell by its first bytes whether `file` is a TIFF, and rewind it."""
     mark = file.read(4)
@@ -49,6 +53,12 @@ def read_tiff(path: Path) -> Raster:
         return Raster.from_samples(header, samples)
 
 
+def tiff_metadata(path: Path) -> dict[str, Any]:
+    """Give the JSON that tifffile keeps in a file's description."""
+    with _only_page(path) as page:
+        return (page.parent.shaped_metadata or [{}])[0]
+
+
 @contextmanager
 def _only_page(path: Path) -> Iterator[Any]:
     import tifffile
@@ -58,7 +68,7 @@ def _only_page(path: Path) -> Iterator[Any]:
         page = series.keyframe
         check_pixels(page.imagelength, page.imagewidth, str(path))
         if series.size != page.size or page.imagedepth > 1 or page.samplesperpixel > 5:
-            raise InputError(f"{path}: it holds a stack of shape {series.shape}. Save one image.")
+            raise StackError(f"{path}: it holds a stack of shape {series.shape}. Save one image.")
         raw_ycbcr = page.photometric == _YCBCR and page.compression != tifffile.COMPRESSION.JPEG
         if page.photometric not in _COLOURS or raw_ycbcr:
             raise InputError(f"{path}: its colours are not RGB, CMYK or grey. Save it as RGB.")

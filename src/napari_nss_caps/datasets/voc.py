@@ -25,6 +25,10 @@ from napari_nss_caps.datasets.voc_splits import read_split, root_of_list, split_
 _Entry = tuple[str, Listing]
 
 
+class NoSamplesError(InputError):
+    """A path is no VOC dataset, nor a part of one."""
+
+
 class VOCDataset(Sequence[VOCSample]):
     """A lazy sequence of photographs with their masks and boxes. Opening it reads no pixels.
 
@@ -64,7 +68,7 @@ class VOCDataset(Sequence[VOCSample]):
             self._listings += [list_voc_folder(self.root / name) for name in subfolders]
         entries = [(id_, listing) for listing in self._listings for id_ in listing.ids()]
         if not entries:
-            raise InputError(
+            raise NoSamplesError(
                 f"{path}: it holds no images or annotations. Choose the folder with JPEGImages."
             )
         self._everything = entries
@@ -102,6 +106,11 @@ class VOCDataset(Sequence[VOCSample]):
 
     def __repr__(self) -> str:
         return f"VOCDataset({str(self.root)!r}, split={self.split!r}, {len(self)} samples)"
+
+    @property
+    def is_annotated(self) -> bool:
+        """Whether any sample, of any split, has a mask or boxes."""
+        return any(listing.is_annotated() for listing in self._listings)
 
     @cached_property
     def class_names(self) -> tuple[str, ...]:
@@ -153,5 +162,7 @@ class VOCDataset(Sequence[VOCSample]):
         if part and folder.parent == self.root:
             listing = replace(listing, paths=listing.paths | {part: {id_: str(path)}})
         if path not in self._sample((id_, listing)).files:
-            raise InputError(f"{path}: it is no part of a VOC sample. Choose the dataset's folder.")
+            raise NoSamplesError(
+                f"{path}: it is no part of a VOC sample. Choose the dataset's folder."
+            )
         return id_, listing

@@ -45,8 +45,9 @@ class Listing:
         return sorted(self.paths["image"] or set().union(*self.paths.values()))
 
     def is_annotated(self) -> bool:
-        """Tell whether there is anything but images."""
-        return any(paths for part, paths in self.paths.items() if part != "image")
+        """Tell whether any sample has a mask or boxes."""
+        images, *annotations = self.paths.values()
+        return any(not images or id_ in images for paths in annotations for id_ in paths)
 
 
 def list_voc_folder(folder: Path) -> Listing:

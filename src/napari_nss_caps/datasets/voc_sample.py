@@ -1,5 +1,6 @@
 """One photograph with its masks and boxes, each read when it is first used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,9 @@ from napari_nss_caps.datasets.class_lists import ClassList
 from napari_nss_caps.datasets.decoding import read_header
 from napari_nss_caps.datasets.images import read_image
 from napari_nss_caps.datasets.labels import read_mask
+from napari_nss_caps.datasets.mask_pixels import used_labels
 from napari_nss_caps.datasets.orientation import turn_upright
+from napari_nss_caps.datasets.palette import VOC_CLASSES
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,17 @@ class VOCSample:
     def boxes(self) -> tuple[Box, ...]:
         """The objects' boxes, as written."""
         return self._annotation.boxes
+
+    def holds(self, class_name: str, class_names: Sequence[str] = VOC_CLASSES) -> bool:
+        """Tell whether a class is in the mask or, without one, among the boxes.
+
+        `class_names` are the dataset's, and matter only if it has no class list.
+        """
+        if self.labels_path is None:
+            return any(box.name == class_name for box in self.boxes)
+        names = self.classes.names if self.classes else class_names
+        labels = read_mask(self.labels_path, self.classes)[0]
+        return class_name in names and names.index(class_name) in used_labels(labels)
 
     def box_corners(self) -> np.ndarray:
         """Give the boxes' outer corners, as (N, 2, 2) rows and columns of the upright image."""

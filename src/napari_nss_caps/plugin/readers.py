@@ -1,0 +1,158 @@
+"""The napari reader: what a dropped file or folder is, and its layers."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.datasets.array_files import list_variables
+from napari_nss_caps.datasets.class_lists import ClassList
+from napari_nss_caps.datasets.inputs import Input, folder_pairs
+from napari_nss_caps.datasets.labels import SBD_VARIABLES, classes_of_mask, read_mask
+from napari_nss_caps.datasets.mask_pixels import PhotographError
+from napari_nss_caps.datasets.pairing import Pair, find_pair
+from napari_nss_caps.datasets.range_dataset import RangeDataset
+from napari_nss_caps.datasets.range_maps import read_depth, read_plane
+from napari_nss_caps.datasets.reading import absolute, check_file, some_of
+from napari_nss_caps.datasets.tiff import StackError
+from napari_nss_caps.datasets.voc import NoSamplesError, VOCDataset
+from napari_nss_caps.datasets.voc_classes import infer_class_names
+from napari_nss_caps.layers.items import Dataset, item_layers
+from napari_nss_caps.layers.keys import ROLE, SOURCE
+from napari_nss_caps.layers.labels import LayerTuple, labels_layer
+from napari_nss_caps.layers.scenes import image_layer, range_layer, stereo_layers, view_layers
+
+Paths = str | list[str]
+
+
+def get_reader(path: Paths) -> Callable[[Paths], list[LayerTuple]] | None:
+    """Accept every local path. One that matched by chance opens as what it is."""
+    return None if "://" in str(path) else read_layers
+
+
+def read_layers(path: Paths | Path) -> list[LayerTuple]:
+    """Give the layers of any file or folder that the library reads, whatever its name."""
+    if isinstance(path, list):
+        return [layer for one in path for layer in read_layers(one)]
+    path = absolute(path)
+    return _folder_layers(path) if path.is_dir() else _file_layers(path)
+
+
+def _folder_layers(folder: Path) -> list[LayerTuple]:
+    if folder.suffix == ".zarr":
+        return _napari_layers(folder)
+    voc = _voc_dataset(folder)
+    if voc and voc.is_annotated:
+        return _first_item(voc)
+    pairs = folder_pairs(folder)
+    if any(pair.range for pair in pairs):
+        return _first_item(RangeDataset(folder))
+    if voc and not all(pair.path.suffix.lower().startswith(".tif") for pair in pairs):
+        return _first_item(voc)  # Plain photographs, to page through.
+    if voc or any(folder.glob("*.npy")) or (folder / "zarr.json").exists():
+        return _napari_layers(folder)
+    return _first_item(VOCDataset(folder))
+
+
+def _first_item(dataset: Dataset) -> list[LayerTuple]:
+    """Show the first item that can be read, and warn of those before it."""
+    failures: list[str] = []
+    for index in range(len(dataset)):
+        try:
+            layers = item_layers(dataset, index)
+        except InputError as error:
+            failures.append(str(error))
+            continue
+        if failures:
+            warnings.warn(f"Skipped {some_of(failures, 3)}", stacklevel=2)
+        return layers
+    raise InputError(some_of(failures, 3) or f"{dataset.root}: the list is empty. Choose another.")
+
+
+def _file_layers(path: Path) -> list[LayerTuple]:
+    check_file(path, "a file or folder")
+    if path.suffix.lower() in (".xml", ".txt"):
+        return _first_item(VOCDataset(path))
+    pair = find_pair(path)
+    if pair.image and pair.range and not _is_sbd(path):
+        return stereo_layers(Input(pair.name, pair))
+    voc = _voc_dataset(path)
+    if voc and voc[0].files != (voc[0].image_path,):
+        return _first_item(voc)
+    if pair.layout != "plain" and pair.range:
+        raise pair.missing_partner()
+    if pair.layout == "live" and pair.image:
+        warnings.warn(str(pair.missing_partner()), stacklevel=2)
+        return stereo_layers(Input(pair.name, pair))
+    try:
+        return _lone_mask(path) or _lone_map(path, pair) or _lone_photograph(path)
+    except StackError:
+        return _napari_layers(path)
+
+
+def _voc_dataset(path: Path) -> VOCDataset | None:
+    try:
+        return VOCDataset(path)
+    except NoSamplesError:
+        return None
+
+
+def _is_sbd(path: Path) -> bool:
+    return path.suffix.lower() == ".mat" and not list_variables(path).keys().isdisjoint(
+        SBD_VARIABLES
+    )
+
+
+def _lone_mask(path: Path) -> list[LayerTuple]:
+    """Show a file as labels only if its name or its colours say that it is a mask."""
+    classes = classes_of_mask(path)
+    if path.stem.lower().endswith(("_labels", "_mask")) or _is_sbd(path):
+        with suppress(PhotographError):
+            return [_mask_layer(path, read_mask(path, classes)[0], classes)]
+    elif path.suffix.lower() == ".png":
+        with suppress(InputError):
+            labels, coding = read_mask(path, classes)
+            if coding == "colours" and labels.any():
+                return [_mask_layer(path, labels, classes)]
+    return []
+
+
+def _mask_layer(path: Path, labels: np.ndarray, classes: ClassList | None) -> LayerTuple:
+    names = classes.names if classes else infer_class_names([str(path)], [])
+    return labels_layer(labels, names, name=path.stem, metadata={ROLE: "classes", SOURCE: path})
+
+
+def _lone_map(path: Path, pair: Pair) -> list[LayerTuple]:
+    """Show an array without a photograph: as range if its name and values fit, else as it is."""
+    is_array = path.suffix.lower() in (".mat", ".npy", ".pfm")
+    if pair.range is None and not is_array:
+        return []
+    try:
+        plane = read_plane(path)
+    except InputError:
+        if path.suffix.lower() == ".mat":
+            raise
+        return []
+    if pair.range and plane.dtype != np.uint8 and not (plane < -1).any():
+        depth = read_depth(path)
+        return [range_layer(depth.values, depth.unit, path.stem, {SOURCE: path})]
+    return [image_layer(plane, path.stem, {})] if is_array else []
+
+
+def _lone_photograph(path: Path) -> list[LayerTuple]:
+    if path.suffix.lower() == ".npy":
+        return _napari_layers(path)
+    return view_layers(Input(path.stem, Pair("plain", path.stem, path, None)))
+
+
+def _napari_layers(path: Path) -> list[LayerTuple]:
+    """Leave stacks and Zarr arrays to napari's own reader."""
+    from napari_builtins.io import magic_imread
+
+    try:
+        return [(magic_imread(str(path)), {"name": path.stem}, "image")]
+    except (ValueError, OSError, EOFError) as error:
+        raise InputError(f"{path}: it is no image or stack ({error}). Export it again.") from error
