@@ -1,0 +1,121 @@
+"""Training the depth head on cached features."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from napari_nss_caps.core.precision import has_fast_bfloat16
+from napari_nss_caps.core.progress import Progress
+from napari_nss_caps.core.training import Schedule, optimize
+from napari_nss_caps.depth import losses
+from napari_nss_caps.depth.examples import PHOTOGRAPHS, Examples
+from napari_nss_caps.depth.head import DepthHead, HeadConfig
+from napari_nss_caps.depth.scenes import SET_BALANCE
+from napari_nss_caps.depth.sky import label_sky
+from napari_nss_caps.depth.views import unpacked_features
+
+_VIEWS_PER_STEP = 4
+_PHOTOGRAPH_SHARE = 0.12
+
+
+class HeadTrainer:
+    """Trains heads on the `chosen` examples (default: all)."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        chosen: Sequence[int] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.examples = examples
+        self.chosen = list(range(len(examples.views)) if chosen is None else chosen)
+        self.sky = label_sky(examples, self.chosen, progress)
+
+    def cells(self, index: int, config: HeadConfig, dtype: torch.dtype) -> torch.Tensor:
+        """The head's input for one example: (h, w, inputs)."""
+        return unpacked_features(self.examples.features[index], config.blocks, dtype)
+
+    def train(
+        self,
+        config: HeadConfig,
+        schedule: Schedule,
+        device: torch.device,
+        checkpoints: Path | None = None,
+        progress: Progress | None = None,
+    ) -> DepthHead:
+        """Train a new head, or resume one from `checkpoints`."""
+        chances = self._chances()
+        with torch.random.fork_rng([]):
+            torch.manual_seed(schedule.seed)
+            head = DepthHead(config)
+        some = np.random.default_rng(0).choice(self.chosen, 128, p=chances)
+        dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+        sample = torch.cat([self.cells(i, config, dtype)[::3, ::3].flatten(0, 1) for i in some])
+        head.centre, head.spread = sample.float().mean(0), sample.float().std(0) + 1e-3
+
+        def draw_batch(rng: np.random.Generator, _step: int) -> list[torch.Tensor]:
+            by_shape = defaultdict(list)
+            for index in rng.choice(self.chosen, _VIEWS_PER_STEP, p=chances):
+                example = self.cells(index, config, dtype), *self._maps(index)
+                by_shape[example[0].shape].append(example)
+            groups = (zip(*group, strict=True) for group in by_shape.values())
+            return [torch.stack(field) for fields in groups for field in fields]
+
+        optimize(
+            _Objective(head).to(device),
+            draw_batch,
+            schedule,
+            checkpoints=checkpoints,
+            run_key=[self.examples.key, self.chosen, asdict(config)],
+            progress=progress,
+        )
+        return head
+
+    def _maps(self, index: int) -> tuple[torch.Tensor, ...]:
+        targets = self.examples.targets[index]
+        maps = (targets[name] for name in ("guide", "log_range", "beyond", "objects"))
+        return *maps, self.sky[index].float()
+
+    def _chances(self) -> np.ndarray:
+        views = [self.examples.views[index] for index in self.chosen]
+        scenes = Counter(source.set for source, number in views if number == 0)
+        shares = {name: n**SET_BALANCE for name, n in scenes.items() if name != PHOTOGRAPHS}
+        shares[PHOTOGRAPHS] = sum(shares.values()) * _PHOTOGRAPH_SHARE / (1 - _PHOTOGRAPH_SHARE)
+        chances = np.array([shares[s.set] / scenes[s.set] / s.views for s, _ in views])
+        return chances / chances.sum()
+
+
+class _Objective(nn.Module):
+    _FIELDS = 6
+
+    def __init__(self, head: DepthHead) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, *batch: torch.Tensor) -> torch.Tensor:
+        """The mean loss of a batch that holds the fields of each shape's views in turn."""
+        groups = (batch[at : at + self._FIELDS] for at in range(0, len(batch), self._FIELDS))
+        return torch.cat([self._losses(*group) for group in groups]).mean()
+
+    def _losses(
+        self,
+        cells: torch.Tensor,
+        guide: torch.Tensor,
+        log_range: torch.Tensor,
+        beyond: torch.Tensor,
+        objects: torch.Tensor,
+        sky: torch.Tensor,
+    ) -> torch.Tensor:
+        depth, log_error, sky_logit = self.head(cells, guide / 255).contiguous().unbind(1)
+        return (
+            losses.range_loss(depth, log_range)
+            + 0.1 * losses.uncertainty_loss(log_error, depth, log_range)
+            + losses.far_loss(depth, beyond | (sky > 0))
+            + losses.sky_loss(sky_logit, sky)
+            + losses.object_loss(depth, objects)
+        )
