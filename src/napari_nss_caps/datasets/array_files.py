@@ -63,8 +63,8 @@ def read_mat(path: Path, known: Sequence[str]) -> tuple[str, np.ndarray]:
     if len(names) != 1:
         listed = ", ".join(f"{name} {shape} {kind}" for name, (shape, kind) in variables.items())
         raise InputError(
-            f"{path}: no usable variable. It has: {listed or 'none'}. Save one 2-D array, or "
-            f"name the right one {known[0]}."
+            f"{path}: no usable variable. It has: {listed or 'none'}. Check that it is "
+            f"whole, and holds one 2-D array or one named {known[0]}."
         )
     name, (height, width, *rest) = names[0], (*variables[names[0]][0], 1, 1)
     check_pixels(height, width * -(-int(np.prod(rest, dtype=float)) // _MAX_CHANNELS), str(path))

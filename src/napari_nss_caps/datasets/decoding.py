@@ -72,10 +72,7 @@ def _decode(image: ImageFile.ImageFile, header: Header, file: BinaryIO) -> np.nd
         return np.array(image)
     file.seek(0)
     if header.format == "PNG":
-        samples = imagecodecs.png_decode(file.read())
-        # Pillow calls 16-bit grey with alpha RGBA.
-        two_for_rgb = header.colour == "rgb" and samples.shape[2] == 2
-        return samples[..., [0, 0, 0, 1]] if two_for_rgb else samples
+        return imagecodecs.png_decode(file.read())
     import cv2
 
     colour = cv2.IMREAD_COLOR_RGB if header.colour == "rgb" else cv2.IMREAD_GRAYSCALE

@@ -11,14 +11,16 @@ import numpy as np
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
 from napari_nss_caps.datasets.images import IMAGE_EXTENSIONS
-from napari_nss_caps.datasets.pairing import Pair, find_pair, pair_files
+from napari_nss_caps.datasets.labels import read_mask
+from napari_nss_caps.datasets.mask_pixels import PhotographError
+from napari_nss_caps.datasets.pairing import Pair, find_pair, index_pairs, pair_files
 from napari_nss_caps.datasets.range_scenes import read_pair, read_photograph
-from napari_nss_caps.datasets.reading import absolute, list_folder, some_of, split_name, walk
+from napari_nss_caps.datasets.reading import absolute, some_of, split_name, walk
 from napari_nss_caps.datasets.safe_names import unique_names
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.datasets.voc_folders import has_one_channel, holds_no_photographs, loose_masks
 
-_DERIVED = re.compile(r"(.+)_(mask|labels|confidence|uncertainty)", re.IGNORECASE)
+_DERIVED = re.compile(r"(.+)_(confidence|uncertainty)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ class Input:
 
 
 def find_inputs(paths: Iterable[PathLike], *, exclude: PathLike | None = None) -> list[Input]:
-    """List the photographs that `paths` name or hold, in order and once each, reading no pixels.
+    """List the photographs that `paths` name or hold, in order and once each.
 
     Range maps, masks and pictures of them are left out of folders. A path that does not exist and
     a range map without its photograph are kept, and raise when they are read.
@@ -87,13 +89,13 @@ def find_inputs(paths: Iterable[PathLike], *, exclude: PathLike | None = None) -
     """
     given = [absolute(path) for path in paths]
     excluded = absolute(exclude) if exclude else None
-    names_in = cache(lambda folder: list_folder(folder)[1])
+    index_of = cache(index_pairs)
     pairs: list[Pair] = []
     for path in given:
         if path.is_dir():
             pairs += folder_pairs(path, excluded)
         elif path.is_file():
-            pairs.append(_unless_by_chance(find_pair(path, names_in(path.parent))))
+            pairs.append(_unless_by_chance(find_pair(path, index_of(path.parent))))
         else:
             pairs.append(Pair("plain", path.stem, path, None))
     if not pairs:
@@ -101,7 +103,12 @@ def find_inputs(paths: Iterable[PathLike], *, exclude: PathLike | None = None) -
             f"{some_of([str(path) for path in given])}: no photographs were found. "
             "Choose JPEG, PNG or TIFF files, or a folder of them."
         )
-    return name_pairs(list({pair.path: pair for pair in pairs}.values()))
+    distinct: dict[Path, Pair] = {}
+    for pair in pairs:  # LIVE's renderings of one view are one photograph.
+        distinct.setdefault(
+            pair.path.with_name(pair.name) if pair.layout == "live" else pair.path, pair
+        )
+    return name_pairs(list(distinct.values()))
 
 
 def folder_pairs(root: Path, excluded: Path | None = None) -> list[Pair]:
@@ -122,8 +129,19 @@ def _without_masks(folder: Path, names: list[str]) -> Iterator[str]:
     stems = {split_name(name)[0] for name in names}
     for name in names:
         derived = _DERIVED.fullmatch(split_name(name)[0])
-        if name not in masks and not (derived and derived[1] in stems):
+        if not (derived and derived[1] in stems) and not (
+            name in masks and _is_mask(folder / name)
+        ):
             yield name
+
+
+def _is_mask(path: Path) -> bool:
+    """Tell a mask from a grey photograph, which only the pixels can."""
+    try:
+        read_mask(path, None)
+    except InputError as error:
+        return not isinstance(error, PhotographError)
+    return True
 
 
 def _unless_by_chance(pair: Pair) -> Pair:

@@ -13,8 +13,9 @@ from napari_nss_caps.core.files import PathLike, atomic_write
 from napari_nss_caps.core.limits import MAX_CLASSES
 from napari_nss_caps.datasets.class_lists import CLASS_NAMES_FILE, find_class_list, spelled_alike
 from napari_nss_caps.datasets.mask_pixels import as_labels
-from napari_nss_caps.datasets.palette import VOC_PALETTE
+from napari_nss_caps.datasets.palette import VOC_CLASSES, VOC_PALETTE
 from napari_nss_caps.datasets.planes import checked_plane
+from napari_nss_caps.datasets.voc import VOCDataset
 
 
 def write_labels(path: PathLike, labels: ArrayLike, *, overwrite: bool = False) -> Path:
@@ -30,33 +31,32 @@ def write_labels(path: PathLike, labels: ArrayLike, *, overwrite: bool = False) 
 def write_class_names(
     folder: PathLike, class_names: Sequence[str], *, overwrite: bool = False
 ) -> Path:
-    """Name the classes of the masks in `folder`, unless its class list already does."""
-    for path, content in class_list_update(
-        Path(folder), class_names, () if overwrite else None
-    ).items():
+    """Name the classes of the masks in `folder`, unless they have those names already."""
+    for path, content in class_list_update(Path(folder), class_names, overwrite=overwrite).items():
         with atomic_write(path, overwrite=True) as partial:
             partial.write_bytes(content)
     return Path(folder) / CLASS_NAMES_FILE
 
 
 def class_list_update(
-    folder: Path, class_names: Sequence[str], in_use: tuple[str, ...] | None = None
+    folder: Path, class_names: Sequence[str], *, overwrite: bool = False
 ) -> dict[Path, bytes]:
-    """Give the class list to write, if any. It may add classes, but not rename those `in_use`.
-
-    By default, the classes in use are those of the folder's list.
-    """
+    """Give the class list to write, if any. It may add classes but, unless told, renames none."""
     names = spelled_alike([name.strip() for name in class_names])
     if not 0 < len(names) <= MAX_CLASSES or any(len(name.splitlines()) != 1 for name in names):
         raise InputError(f"class_names: expected 1 to {MAX_CLASSES} names, each of one line.")
-    existing = find_class_list(folder)
-    if in_use is None:
-        in_use = existing.names if existing else ()
+    listed = find_class_list(folder)
+    in_use = listed.names if listed else ()
+    if not listed and any(folder.glob("SegmentationClass/[!.]*")):
+        in_use = VOCDataset(folder).class_names
     if in_use[: len(names)] == names:
-        return {}
-    if names[: len(in_use)] != in_use or (existing and existing.path.name != CLASS_NAMES_FILE):
+        if listed or in_use == VOC_CLASSES:
+            return {}
+        names = in_use
+    renames = names[: len(in_use)] != in_use
+    if (renames and not overwrite) or (listed and listed.path.name != CLASS_NAMES_FILE):
         raise InputError(
-            f"{existing.path if existing else folder}: the masks there have other classes. "
+            f"{listed.path if listed else folder}: the masks there have other classes. "
             "Choose another folder."
         )
     return {folder / CLASS_NAMES_FILE: "".join(f"{name}\n" for name in names).encode()}

@@ -25,7 +25,7 @@ class PhotographError(InputError):
 
 def decode_mask(raster: Raster, path: Path, classes: ClassList | None) -> tuple[np.ndarray, Coding]:
     """Give the label of each pixel, and how the file had coded it."""
-    listed = _table(np.array(classes.colours)) if classes and classes.colours else {}
+    listed = _table(np.array(classes.colours, np.uint8)) if classes and classes.colours else {}
     if raster.palette is not None:
         return _decode_palette(raster.pixels, raster.palette, path, listed)
     pixels = raster.pixels
@@ -158,7 +158,7 @@ def _pack(colours: np.ndarray) -> np.ndarray:
     packed = colours[..., 0].astype(np.uint32)
     for channel in (1, 2):
         packed <<= 8
-        packed |= colours[..., channel].astype(np.uint8, copy=False)
+        packed |= colours[..., channel]
     return packed
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -38,12 +39,14 @@ _RULES = (
     _Rule("middlebury", "range", r"disp([01])GT", ("pfm",)),
     _Rule("middlebury", "range", r"disp([01])", ("pfm",)),
     _Rule("middlebury", "picture", r"(?:mask|disp)([01])(?:nocc|GT|y|-n|-sd)?", ("png", "pgm")),
-    _Rule("make3d", "image", r"img-(.+)", ("jpg", "jpeg")),
+    _Rule("make3d", "image", r"(?-i:img)-(.+)", ("jpg", "jpeg")),
     _Rule("make3d", "range", r"depth_sph_corr-(.+)", ("mat",)),
     _Rule("plain", "range", r"(.+)_(?:depth|range)", _RANGE_EXTENSIONS),
     _Rule("plain", "range", r"(.+)", ("mat",)),  # LIVE Release 1.
 )
 _PATTERNS = [re.compile(rule.stem, re.IGNORECASE | re.DOTALL) for rule in _RULES]
+_HALF_FOLDER = re.compile("img|image|depth|range|test134|laser", re.IGNORECASE)
+_OTHER_SIDE = str.maketrans("lrLR01", "rlRL10")
 
 
 @dataclass(frozen=True)
@@ -92,13 +95,16 @@ class Pair:
         return InputError(f"{self.path}: its {part} is missing. Put {name} beside it.")
 
 
+PairIndex = dict[Path | tuple[Layout, str], Pair]
+"""Pairs by their photograph, and by their layout and key."""
+
+
 def pair_files(folders: Iterable[tuple[Path, list[str]]]) -> list[Pair]:
     """Give every photograph and range file in `folders`, with its partner where it has one."""
     pairs = [pair for folder, names in folders for pair in _pair_folder(folder, names)]
-    # LIVE and Make3D name scenes uniquely, and may keep the two kinds of file in sibling folders.
     halves = defaultdict(list)
     for pair in pairs:
-        if pair.layout in ("live", "make3d") and not (pair.image and pair.range):
+        if _may_lie_apart(pair):
             halves[pair.layout, pair.key, pair.path.parent.parent].append(pair)
     joined: dict[Pair, Pair | None] = {}
     for group in halves.values():
@@ -110,27 +116,36 @@ def pair_files(folders: Iterable[tuple[Path, list[str]]]) -> list[Pair]:
     return [whole for pair in pairs if (whole := joined.get(pair, pair))]
 
 
-def find_pair(path: Path, names: list[str] | None = None) -> Pair:
-    """Find the scene of one file among the `names` in its folder, and keep that file in it."""
+def index_pairs(folder: Path, hint: str = "") -> PairIndex:
+    """Pair those files of a folder whose lower-case names hold `hint`."""
+
+    def listing(folder: Path) -> tuple[Path, list[str]]:
+        return folder, [name for name in list_folder(folder)[1] if hint in name.lower()]
+
+    pairs = pair_files([listing(folder)])
+    if any(_may_lie_apart(pair) for pair in pairs):
+        with suppress(InputError):  # The user may have no right to look there.
+            siblings = [folder.parent / name for name in list_folder(folder.parent)[0]]
+            likely = [at for at in siblings if at != folder and _HALF_FOLDER.search(at.name)]
+            pairs = pair_files(map(listing, [folder, *likely]))
+    index: PairIndex = {(pair.layout, pair.key): pair for pair in reversed(pairs)}
+    index.update({pair.image: pair for pair in pairs if pair.image})
+    return index
+
+
+def find_pair(path: Path, index: PairIndex | None = None) -> Pair:
+    """Find the scene of one file, and use that file even where the scene has a better one."""
     rule, key, _ = _classify(path.name)
-    stem = path.stem.lower()
-    hint = key.lower().lstrip("lr") if rule else stem
-    names = list_folder(path.parent)[1] if names is None else names
-    folders = [(path.parent, [name for name in names if hint in name.lower()] or [path.name])]
-
-    def own(pairs: list[Pair]) -> Pair | None:
-        same = [pair for pair in pairs if path in (pair.image, pair.range)]
-        if same or rule is None:
-            return same[0] if same else None
-        same = [pair for pair in pairs if (pair.layout, pair.key) == (rule.layout, key)]
-        if same and rule.role != "picture":
-            return replace(same[0], **{rule.role: path})
-        return same[0] if same else None
-
-    pair = own(pair_files(folders))
-    if pair and pair.layout in ("live", "make3d") and not (pair.image and pair.range):
-        pair = own(pair_files([*folders, *_siblings(path.parent, hint)]))
-    return pair or Pair("plain", path.stem, path, None)
+    if index is None:
+        index = index_pairs(path.parent, key.lower().lstrip("lr"))
+    if path in index:
+        return index[path]
+    if rule is None:
+        return Pair("plain", key, path, None)
+    pair = index.get((rule.layout, key), Pair(rule.layout, key, None, path))
+    if rule.role == "image":
+        return replace(pair, image=path)
+    return replace(pair, range=path) if rule.role == "range" else pair
 
 
 def other_view(pair: Pair) -> Pair | None:
@@ -141,9 +156,6 @@ def other_view(pair: Pair) -> Pair | None:
     at = 0 if pair.layout == "live" else 2
     other = pair.image.with_name(name[:at] + name[at].translate(_OTHER_SIDE) + name[at + 1 :])
     return find_pair(other) if other.is_file() else None
-
-
-_OTHER_SIDE = str.maketrans("lrLR01", "rlRL10")
 
 
 def _classify(name: str) -> tuple[_Rule | None, str, tuple[int, int]]:
@@ -164,18 +176,16 @@ def _pair_folder(folder: Path, names: list[str]) -> Iterator[Pair]:
         rule, key, _ = classified[name]
         if rule:
             best.setdefault((rule.layout, key, rule.role), folder / name)
-    stereo = any(layout == "middlebury" and role == "range" for layout, _, role in best)
     used = set()
     for name, (rule, key, _) in classified.items():
         stem, extension = split_name(name)
-        by_chance = rule and rule.layout == "middlebury" and not stereo
-        if extension not in IMAGE_EXTENSIONS or (rule and rule.role != "image" and not by_chance):
+        if extension not in IMAGE_EXTENSIONS or (rule and rule.role != "image"):
             continue
         if rule and rule.layout == "live" and best["live", key, "image"].name != name:
             continue  # Another rendering of the same view.
-        choices: list[tuple[Layout, str]] = [(rule.layout, key)] if rule and not by_chance else []
+        choices: list[tuple[Layout, str]] = [(rule.layout, key)] if rule else []
         choices += [("plain", stem), ("plain", re.sub(r"(?i)_(rgb|colou?r)$", "", stem))]
-        layout, key = next((c for c in choices if (*c, "range") in best), choices[0])
+        layout, key = next((at for at in choices if (*at, "range") in best), choices[0])
         used.add((layout, key))
         yield Pair(layout, key, folder / name, best.get((layout, key, "range")))
     for (layout, key, role), path in best.items():
@@ -184,9 +194,6 @@ def _pair_folder(folder: Path, names: list[str]) -> Iterator[Pair]:
             yield Pair(layout, key, None, path)
 
 
-def _siblings(folder: Path, hint: str) -> Iterator[tuple[Path, list[str]]]:
-    """Yield the folders beside `folder` whose names suggest that they hold the other half."""
-    for name in list_folder(folder.parent)[0]:
-        if name != folder.name and re.search("img|image|depth|range|test134|laser", name.lower()):
-            files = list_folder(folder.parent / name)[1]
-            yield folder.parent / name, [file for file in files if hint in file.lower()]
+def _may_lie_apart(pair: Pair) -> bool:
+    """LIVE and Make3D name scenes uniquely, so their halves may be kept in sibling folders."""
+    return pair.layout in ("live", "make3d") and not (pair.image and pair.range)

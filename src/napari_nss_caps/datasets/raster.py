@@ -40,6 +40,6 @@ class Raster:
             samples = samples * np.uint8(255)
         if samples.ndim == 2:
             return cls(header, samples)
-        count = {"rgb": 3, "cmyk": 4}.get(header.colour, 1)
+        count = {"rgb": 3, "cmyk": 4}.get(header.colour, 1) if samples.shape[2] > 2 else 1
         pixels = samples[..., 0] if count == 1 else samples[..., :count]
         return cls(header, pixels, samples[..., -1] if samples.shape[2] > count else None)

@@ -23,6 +23,7 @@ from napari_nss_caps.datasets.voc_sample import VOCSample
 from napari_nss_caps.datasets.voc_splits import read_split, root_of_list, split_lists
 
 _Entry = tuple[str, Listing]
+_USUAL_LISTS = ("train", "val", "trainval", "test", "default")
 
 
 class NoSamplesError(InputError):
@@ -80,9 +81,9 @@ class VOCDataset(Sequence[VOCSample]):
         elif split is not None:
             entries = self._in_split(split)
         else:
-            for name, list_path in self._lists.items():
-                if "/" not in name and "_" not in name:  # Not the sixty lists of single classes.
-                    self._listed(list_path, required=False)
+            for name in _USUAL_LISTS:
+                if name in self._lists:
+                    self._listed(self._lists[name], required=False)
         self._entries = entries
         self.ids = tuple(id_ for id_, _ in entries)
         if self.missing:
@@ -135,7 +136,8 @@ class VOCDataset(Sequence[VOCSample]):
         for path in (self._lists.get(name), self.root / "ImageSets" / f"{name}.txt"):
             if path and path.is_file():
                 return self._listed(path)
-        entries = [entry for entry in self._everything if entry[1].folder == self.root / split]
+        folders = [self.root / name for name in (split, *(("valid",) if split == "val" else ()))]
+        entries = [entry for entry in self._everything if entry[1].folder in folders]
         if not entries:
             choices = f"Choose from {some_of(self.splits)}" if self.splits else "Leave it out"
             raise InputError(f"{self.root}: it has no split {split!r}. {choices}.")
@@ -157,12 +159,13 @@ class VOCDataset(Sequence[VOCSample]):
     def _entry_of(self, path: Path) -> _Entry:
         """Find the sample of one file, and use that file even where the sample has another."""
         listing = self._listings[0]
+        for paths in listing.paths.values():
+            if ids := [id_ for id_, at in paths.items() if at == str(path)]:
+                return ids[0], listing
         part, folder = enclosing_part(path)
-        id_ = path.relative_to(folder).with_suffix("").as_posix()
-        if part and folder.parent == self.root:
-            listing = replace(listing, paths=listing.paths | {part: {id_: str(path)}})
-        if path not in self._sample((id_, listing)).files:
+        if part is None:
             raise NoSamplesError(
                 f"{path}: it is no part of a VOC sample. Choose the dataset's folder."
             )
-        return id_, listing
+        id_ = path.relative_to(folder).with_suffix("").as_posix()
+        return id_, replace(listing, paths=listing.paths | {part: {id_: str(path)}})

@@ -53,31 +53,42 @@ class Listing:
 def list_voc_folder(folder: Path) -> Listing:
     """Pair the files of a folder by their stems, whether they lie in VOC's subfolders or loose."""
     listing = Listing(folder)
+    paths = listing.paths
     subfolders, files = list_folder(folder)
     present = {name.lower(): name for name in subfolders}
     for name, part in _FOLDERS.items():
-        if name in present:
-            found = _by_id(folder / present[name], _EXTENSIONS[part])
-            listing.paths[part] = found | listing.paths[part]
-    loose = {"boxes": _by_stem(folder, files, ("xml",)), "image": {}, "labels": {}}
-    if not listing.paths["image"]:
+        for inner, names in walk(folder / present[name]) if name in present else ():
+            # A file in a subfolder has an id like `subfolder/stem`.
+            prefix = "".join(f"{step}/" for step in inner.relative_to(folder).parts[1:])
+            _add(paths[part], inner, names, _EXTENSIONS[part], prefix)
+            if part == "image":
+                _add(paths["boxes"], inner, names, ("xml",), prefix)
+    _add(paths["boxes"], folder, files, ("xml",))
+    if not paths["image"]:
         masks = loose_masks(folder, files)
-        loose["labels"] = _by_stem(folder, list(masks), ("png",))
-        loose["image"] = _by_stem(folder, [n for n in files if n not in masks], IMAGE_EXTENSIONS)
-    for part in ("image", "labels", "boxes"):
-        listing.paths[part] = listing.paths[part] or loose[part]
+        paths["labels"] = {id_: str(folder / name) for name, id_ in masks.items()} | paths["labels"]
+        _add(
+            paths["image"], folder, [name for name in files if name not in masks], IMAGE_EXTENSIONS
+        )
     return listing
 
 
-def loose_masks(folder: Path, files: list[str]) -> set[str]:
-    """Find the grey or palette PNG files that lie beside a JPEG of the same stem."""
+def loose_masks(folder: Path, files: list[str]) -> dict[str, str]:
+    """Give the id of each PNG mask that lies beside its photograph.
+
+    That is `ID_mask.png` or `ID_labels.png`, or a grey or palette `ID.png` beside `ID.jpg`.
+    """
     names = {name: split_name(name) for name in files}
+    stems = {stem for stem, extension in names.values() if extension in IMAGE_EXTENSIONS}
     jpegs = {stem for stem, extension in names.values() if extension in ("jpg", "jpeg")}
-    return {
-        name
-        for name, (stem, extension) in names.items()
-        if extension == "png" and stem in jpegs and has_one_channel(folder / name)
-    }
+    masks = {}
+    for name, (stem, extension) in names.items():
+        id_, _, ending = stem.rpartition("_")
+        if extension == "png" and ending in ("mask", "labels") and id_ in stems:
+            masks[name] = id_
+        elif extension == "png" and stem in jpegs and has_one_channel(folder / name):
+            masks[name] = stem
+    return masks
 
 
 def has_one_channel(path: Path) -> bool:
@@ -91,18 +102,17 @@ def has_one_channel(path: Path) -> bool:
 def enclosing_part(path: Path) -> tuple[Part | None, Path]:
     """Tell which of VOC's folders holds a file. Without one, give the file's own folder."""
     for folder in path.parents[:3]:
-        part = _FOLDERS.get(folder.name.lower())
-        # `images` and `masks` are common words: far above a file, they say nothing about it.
-        own_name = folder.name.lower().startswith(("jpegimages", "segmentation", "annotations"))
-        if part and (own_name or folder == path.parent):
+        if part := _part_held(folder):
             return part, folder
     return None, path.parent
 
 
 def holds_no_photographs(folder: Path) -> bool:
-    """Tell by its name whether a folder holds annotations, or pictures of them."""
+    """Tell whether a folder holds annotations or depth maps, or pictures of them."""
     name = folder.name.lower()
-    return _FOLDERS.get(name, "image") != "image" or name.endswith("visualization")
+    if name in ("depth", "labels"):
+        return not _names_beside(folder).isdisjoint(("images", "rgb", "color"))
+    return name.endswith("visualization") or _part_held(folder) not in ("image", None)
 
 
 def dataset_root(folder: Path) -> Path:
@@ -110,28 +120,36 @@ def dataset_root(folder: Path) -> Path:
     years = sorted([*folder.glob("VOC*/JPEGImages"), *folder.glob("VOCdevkit/VOC*/JPEGImages")])
     if years and not (folder / "JPEGImages").is_dir():
         return years[-1].parent
-    if folder.name.lower() in (*_FOLDERS, "imagesets"):
-        siblings = {_FOLDERS.get(name.lower()) for name in list_folder(folder.parent)[0]}
-        if "image" in siblings and siblings - {"image", None}:
-            return folder.parent
-    return folder
+    return folder.parent if _part_held(folder) else folder
 
 
-def _by_id(folder: Path, extensions: tuple[str, ...]) -> dict[str, str]:
-    """List a part's folder. A file in a subfolder has an id like `subfolder/stem`."""
-    paths = {}
-    for inner, files in walk(folder):
-        prefix = "" if inner == folder else f"{inner.relative_to(folder).as_posix()}/"
-        paths |= {prefix + stem: path for stem, path in _by_stem(inner, files, extensions).items()}
-    return paths
+def _part_held(folder: Path) -> Part | None:
+    """Common words such as `images` and `masks` name a part only beside each other."""
+    name = folder.name.lower()
+    if name not in _FOLDERS or name.startswith(("jpegimages", "segmentation")):
+        return _FOLDERS.get(name)
+    parts = {_FOLDERS[sibling] for sibling in _names_beside(folder) if sibling in _FOLDERS}
+    return _FOLDERS[name] if "image" in parts and len(parts) > 1 else None
 
 
-def _by_stem(folder: Path, files: list[str], extensions: tuple[str, ...]) -> dict[str, str]:
-    """Give the path of each stem, with the earliest of `extensions` where there are several."""
-    by_extension: dict[str, dict[str, str]] = {extension: {} for extension in extensions}
-    prefix = os.path.join(folder, "")  # Strings, because 17,000 Path objects take a while.
+def _names_beside(folder: Path) -> set[str]:
+    return {name.lower() for name in list_folder(folder.parent)[0]}
+
+
+def _add(
+    paths: dict[str, str],
+    folder: Path,
+    files: list[str],
+    extensions: tuple[str, ...],
+    prefix: str = "",
+) -> None:
+    """Add the files of ids that have none yet, with the earliest of `extensions`."""
+    by_extension: dict[str, list[tuple[str, str]]] = {extension: [] for extension in extensions}
     for name in files:
         stem, extension = split_name(name)
         if extension in by_extension:
-            by_extension[extension][stem] = prefix + name
-    return {k: v for found in reversed(by_extension.values()) for k, v in found.items()}
+            by_extension[extension].append((stem, name))
+    start = os.path.join(folder, "")  # Strings, because 17,000 Path objects take a while.
+    for found in by_extension.values():
+        for stem, name in found:
+            paths.setdefault(prefix + stem, start + name)

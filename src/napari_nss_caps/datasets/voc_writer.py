@@ -1,7 +1,7 @@
 """Adding a sample to a VOC folder."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import imagecodecs
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write
 from napari_nss_caps.datasets.boxes import Box, annotation_xml
-from napari_nss_caps.datasets.class_lists import find_class_list
 from napari_nss_caps.datasets.decoding import read_raster
 from napari_nss_caps.datasets.label_writers import checked_labels, class_list_update, palette_png
 from napari_nss_caps.datasets.labels import check_listed
@@ -19,7 +18,6 @@ from napari_nss_caps.datasets.palette import VOC_CLASSES
 from napari_nss_caps.datasets.planes import rgb_bytes
 from napari_nss_caps.datasets.reading import read_lines
 from napari_nss_caps.datasets.safe_names import safe_name
-from napari_nss_caps.datasets.voc import VOCDataset
 
 
 def write_voc(
@@ -75,10 +73,7 @@ def write_voc(
         files[root / "SegmentationObject" / f"{name}.png"] = palette_png(objects)
     if boxes is not None:
         files[root / "Annotations" / f"{name}.xml"] = annotation_xml(name, classes.shape, boxes)
-    has_unlisted_masks = any(root.glob("SegmentationClass/[!.]*")) and not find_class_list(root)
-    lists = class_list_update(
-        root, class_names, VOCDataset(root).class_names if has_unlisted_masks else None
-    )
+    lists = class_list_update(root, class_names)
     lists |= _split_updates(root / "ImageSets" / "Segmentation", name, split)
     # Files get their names only once all are written, and the lists last of all.
     with ExitStack() as stack:
@@ -96,12 +91,19 @@ def _photograph(
         return imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3)
     if pixels.dtype != np.uint8 or pixels.shape != shape:
         pixels = rgb_bytes(pixels, shape, data_range)
-    with suppress(InputError):  # The source may have moved since it was read.
-        stored = read_raster(Path(source)) if source else None
-        plain_jpeg = stored and (stored.header.format, stored.header.orientation) == ("JPEG", 1)
-        if source and stored and plain_jpeg and np.array_equal(stored.pixels, pixels):
-            return Path(source).read_bytes()
+    if source and _is_jpeg_of(Path(source), pixels):
+        return Path(source).read_bytes()
     return imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3)
+
+
+def _is_jpeg_of(path: Path, pixels: np.ndarray) -> bool:
+    """Tell whether a file gives `pixels` even to a reader that ignores EXIF and profiles."""
+    try:
+        stored = read_raster(path)
+    except InputError:  # It may have moved since it was read.
+        return False
+    plain = (stored.header.format, stored.header.orientation) == ("JPEG", 1)
+    return plain and np.array_equal(stored.pixels, pixels)
 
 
 def _split_updates(folder: Path, name: str, split: str) -> dict[Path, bytes]:
@@ -111,6 +113,8 @@ def _split_updates(folder: Path, name: str, split: str) -> dict[Path, bytes]:
     ids = {
         list_name: read_lines(path) if path.exists() else [] for list_name, path in paths.items()
     }
+    if ids.get("trainval") == []:
+        ids["trainval"] = ids["train"] + ids["val"]
     if any(name in listed for listed in ids.values()):
         return {}
     return {

@@ -1,5 +1,6 @@
 """The napari reader: what a dropped file or folder is, and its layers."""
 
+import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from napari_nss_caps.datasets.mask_pixels import PhotographError
 from napari_nss_caps.datasets.pairing import Pair, find_pair
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.range_maps import read_depth, read_plane
-from napari_nss_caps.datasets.reading import absolute, check_file, some_of
+from napari_nss_caps.datasets.reading import absolute, check_file, list_folder, some_of
 from napari_nss_caps.datasets.tiff import StackError
 from napari_nss_caps.datasets.voc import NoSamplesError, VOCDataset
 from napari_nss_caps.datasets.voc_classes import infer_class_names
@@ -42,19 +43,19 @@ def read_layers(path: Paths | Path) -> list[LayerTuple]:
 
 
 def _folder_layers(folder: Path) -> list[LayerTuple]:
-    if folder.suffix == ".zarr":
+    if any((folder / name).exists() for name in (".zarray", ".zgroup", "zarr.json")):
         return _napari_layers(folder)
     voc = _voc_dataset(folder)
     if voc and voc.is_annotated:
         return _first_item(voc)
     pairs = folder_pairs(folder)
-    if any(pair.range for pair in pairs):
+    if any(pair.range and (pair.image or pair.layout != "plain") for pair in pairs):
         return _first_item(RangeDataset(folder))
-    if voc and not all(pair.path.suffix.lower().startswith(".tif") for pair in pairs):
-        return _first_item(voc)  # Plain photographs, to page through.
-    if voc or any(folder.glob("*.npy")) or (folder / "zarr.json").exists():
-        return _napari_layers(folder)
-    return _first_item(VOCDataset(folder))
+    files = [folder / name for name in list_folder(folder)[1]]
+    planes = [path for path in files if path.suffix.lower() in (".tif", ".tiff", ".npy")]
+    if planes and len(planes) >= len(pairs):
+        return _napari_layers(folder, planes)
+    return _first_item(voc or VOCDataset(folder))  # Plain photographs, to page through.
 
 
 def _first_item(dataset: Dataset) -> list[LayerTuple]:
@@ -148,11 +149,16 @@ def _lone_photograph(path: Path) -> list[LayerTuple]:
     return view_layers(Input(path.stem, Pair("plain", path.stem, path, None)))
 
 
-def _napari_layers(path: Path) -> list[LayerTuple]:
+def _napari_layers(path: Path, planes: list[Path] | None = None) -> list[LayerTuple]:
     """Leave stacks and Zarr arrays to napari's own reader."""
     from napari_builtins.io import magic_imread
 
+    names = sorted(map(str, planes), key=_natural_order) if planes else str(path)
     try:
-        return [(magic_imread(str(path)), {"name": path.stem}, "image")]
+        return [(magic_imread(names), {"name": path.stem}, "image")]
     except (ValueError, OSError, EOFError) as error:
         raise InputError(f"{path}: it is no image or stack ({error}). Export it again.") from error
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

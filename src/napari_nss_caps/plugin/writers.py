@@ -11,6 +11,7 @@ import numpy as np
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import check_writable
 from napari_nss_caps.datasets.boxes import Box
+from napari_nss_caps.datasets.class_lists import find_class_list
 from napari_nss_caps.datasets.depth_writers import write_depth
 from napari_nss_caps.datasets.label_writers import checked_labels, write_class_names, write_labels
 from napari_nss_caps.datasets.labels import classes_of_mask
@@ -20,6 +21,7 @@ from napari_nss_caps.datasets.point_cloud import write_point_cloud
 from napari_nss_caps.datasets.reading import absolute, some_of
 from napari_nss_caps.datasets.safe_names import safe_name
 from napari_nss_caps.datasets.voc_classes import numbered_classes
+from napari_nss_caps.datasets.voc_folders import enclosing_part
 from napari_nss_caps.datasets.voc_writer import write_voc
 from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SCENE, SOURCE, UNIT
 from napari_nss_caps.layers.labels import LayerTuple
@@ -87,18 +89,15 @@ def _writer(
 def save_labels(path: Path, saved: _Saved, overwrite: bool) -> list[Path]:
     """Write a Labels layer as a palette PNG, and its own class names beside it."""
     layer = saved.need("a Labels layer", "labels", "classes", None, "instances")
-    names, listed = _metadata(layer).get(CLASS_NAMES, VOC_CLASSES), classes_of_mask(path)
+    labels, names = _labels(layer), _metadata(layer).get(CLASS_NAMES)
     check_writable(path, overwrite=overwrite)
-    labels = _labels(layer)
-    unlisted = CLASS_NAMES in _metadata(layer) and names != (
-        listed.names if listed else VOC_CLASSES
-    )
-    extra = (
-        [write_class_names(listed.path.parent if listed else path.parent, names)]
-        if unlisted
-        else []
-    )
-    return [write_labels(path, labels, overwrite=overwrite), *extra]
+    part, folder = enclosing_part(path)
+    listed = classes_of_mask(path)
+    if names and (listed or names != VOC_CLASSES):
+        write_class_names(
+            listed.path.parent if listed else folder.parent if part else folder, names
+        )
+    return [write_labels(path, labels, overwrite=overwrite)]
 
 
 @_writer()
@@ -112,12 +111,14 @@ def save_voc(path: Path, saved: _Saved, overwrite: bool) -> list[Path]:
     if not path.is_dir() and (path.parent / "JPEGImages").is_dir():
         root, name = path.parent, path.name
     labels = _labels(classes)
+    listed = find_class_list(root)
+    names = listed.names if listed else numbered_classes(highest_class(labels))
     return write_voc(
         root,
         safe_name(name),
         _data(image),
         labels,
-        _metadata(classes).get(CLASS_NAMES) or numbered_classes(highest_class(labels)),
+        _metadata(classes).get(CLASS_NAMES, names),
         instances=_labels(instances) if instances else None,
         boxes=_boxes(boxes) if boxes else None,
         source=_metadata(image).get(SOURCE),
