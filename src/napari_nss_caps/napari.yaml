@@ -22,6 +22,89 @@ contributions:
     - id: napari-nss-caps.save_point_cloud
       title: Save depth as a point cloud
       python_name: napari_nss_caps.plugin.writers:save_point_cloud
+    - id: napari-nss-caps.pyramid
+      title: Pyramid and DNT
+      python_name: napari_nss_caps.plugin.widgets.pyramid:PyramidWidget
+    - id: napari-nss-caps.statistics
+      title: Statistics
+      python_name: napari_nss_caps.plugin.widgets.statistics:StatisticsWidget
+    - id: napari-nss-caps.regions
+      title: Compare regions
+      python_name: napari_nss_caps.plugin.widgets.regions:RegionsWidget
+    - id: napari-nss-caps.depth
+      title: Depth
+      python_name: napari_nss_caps.plugin.widgets.depth:DepthWidget
+    - id: napari-nss-caps.segmentation
+      title: Segmentation
+      python_name: napari_nss_caps.plugin.widgets.segmentation:SegmentationWidget
+    - id: napari-nss-caps.teach
+      title: Teach
+      python_name: napari_nss_caps.plugin.widgets.teach:TeachWidget
+    - id: napari-nss-caps.browse
+      title: Browse
+      python_name: napari_nss_caps.plugin.widgets.browse:BrowseWidget
+    - id: napari-nss-caps.motorcycle
+      title: Open the motorcycle sample
+      python_name: napari_nss_caps.plugin.samples:motorcycle
+    - id: napari-nss-caps.astronaut
+      title: Open the astronaut sample
+      python_name: napari_nss_caps.plugin.samples:astronaut
+    - id: napari-nss-caps.cat
+      title: Open the cat sample
+      python_name: napari_nss_caps.plugin.samples:cat
+    - id: napari-nss-caps.coffee
+      title: Open the coffee sample
+      python_name: napari_nss_caps.plugin.samples:coffee
+
+  widgets:
+    - command: napari-nss-caps.pyramid
+      display_name: Pyramid and DNT
+      tabify: true
+    - command: napari-nss-caps.statistics
+      display_name: Statistics
+      tabify: true
+    - command: napari-nss-caps.regions
+      display_name: Compare regions
+      tabify: true
+    - command: napari-nss-caps.depth
+      display_name: Depth
+      tabify: true
+    - command: napari-nss-caps.segmentation
+      display_name: Segmentation
+      tabify: true
+    - command: napari-nss-caps.teach
+      display_name: Teach
+      tabify: true
+    - command: napari-nss-caps.browse
+      display_name: Browse
+      tabify: true
+
+  menus:
+    napari/layers/filter:
+      - command: napari-nss-caps.pyramid
+    napari/layers/measure:
+      - command: napari-nss-caps.statistics
+      - command: napari-nss-caps.regions
+      - command: napari-nss-caps.depth
+    napari/layers/segment:
+      - command: napari-nss-caps.segmentation
+      - command: napari-nss-caps.teach
+    napari/layers/data:
+      - command: napari-nss-caps.browse
+
+  sample_data:
+    - command: napari-nss-caps.motorcycle
+      key: motorcycle
+      display_name: Motorcycle, with true range
+    - command: napari-nss-caps.astronaut
+      key: astronaut
+      display_name: Astronaut
+    - command: napari-nss-caps.cat
+      key: cat
+      display_name: Cat
+    - command: napari-nss-caps.coffee
+      key: coffee
+      display_name: Coffee
 
   readers:
     - command: napari-nss-caps.read

@@ -1,0 +1,98 @@
+"""Swapping one item of a dataset for another, without losing what the user has made."""
+
+from collections.abc import Sequence
+
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Points, Shapes
+
+from napari_nss_caps.layers.items import item_names
+from napari_nss_caps.layers.keys import DATASET, INDEX, ROLE
+from napari_nss_caps.layers.labels import LayerTuple
+from napari_nss_caps.plugin.ownership import claim, claim_on, is_edited
+
+Item = tuple[str, str]
+"""A dataset's folder, and an item's name."""
+_SHELVED = "nss_caps_shelved"
+_OWNER = "pages"
+
+
+def item_of(metadata: dict) -> Item | None:
+    """The item that a layer with this metadata was read as."""
+    if DATASET not in metadata or INDEX not in metadata or _SHELVED in metadata:
+        return None
+    return str(metadata[DATASET].root), item_names(metadata[DATASET])[metadata[INDEX]]
+
+
+class Pages:
+    """Layers that were painted on stay in the viewer, hidden until their item comes back."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self.item: Item | None = None
+        self.turning = False
+        self._unrelated: set[Layer] = set()
+        # Strokes and results know their image by its identity, so the same layer must come back.
+        self._images: dict[Item, list[Layer]] = {}
+
+    def turn_to(self, made: Sequence[LayerTuple]) -> None:
+        """Show the item that `made` was read from. Layers of it in the viewer are taken over."""
+        item = item_of(made[0][1]["metadata"])
+        assert item is not None
+        self.turning = True
+        try:
+            leaving = [] if item == self.item else self._belongings()
+            self._open(item, made)
+            self._put_away(leaving)
+        finally:
+            self.turning = False
+        if item != self.item:
+            self._viewer.fit_to_view()
+        self.item = item
+
+    def _belongings(self) -> list[Layer]:
+        """The item's layers, the results made from them, and annotations begun while it showed."""
+        if self.item is None:
+            return []
+        layers = [layer for layer in self._viewer.layers if _SHELVED not in layer.metadata]
+        own = {str(layer.unique_id) for layer in layers if item_of(layer.metadata) == self.item}
+
+        def belongs(layer: Layer) -> bool:
+            if (held := claim_on(layer)) is not None:
+                return held.layer in own or held.source in own
+            is_new = layer not in self._unrelated and item_of(layer.metadata) in (None, self.item)
+            return is_new and isinstance(layer, Labels | Shapes | Points)
+
+        return list(filter(belongs, layers))
+
+    def _open(self, item: Item, made: Sequence[LayerTuple]) -> None:
+        layers = self._viewer.layers
+        returning = [layer for layer in layers if layer.metadata.get(_SHELVED, [None])[0] == item]
+        if item != self.item:
+            self._unrelated = set(layers) - set(returning)
+        for layer in returning:
+            layer.visible = layer.metadata.pop(_SHELVED)[1]
+        known = [*reversed(list(layers)), *self._images.pop(item, [])]
+        by_role = {each.metadata[ROLE]: each for each in known if item_of(each.metadata) == item}
+        for one in made:
+            role = one[1]["metadata"][ROLE]
+            layer = by_role.get(role) or Layer.create(*one)
+            claim(layer, one, item, _OWNER, role)
+            if layer not in layers:
+                self._viewer.add_layer(layer)
+            by_role[role] = layer
+        for layer in returning:
+            layers.move(layers.index(layer), len(layers))
+        layers.selection.active = by_role.get("classes") or by_role.get("image")
+
+    def _put_away(self, leaving: Sequence[Layer]) -> None:
+        precious = [layer for layer in leaving if claim_on(layer) is None or is_edited(layer)]
+        for layer in reversed(leaving):
+            if layer in precious:
+                layer.metadata[_SHELVED] = (self.item, layer.visible)
+                layer.visible = False
+            else:
+                self._viewer.layers.remove(layer)
+        if precious and self.item is not None:
+            self._images[self.item] = [
+                layer for layer in leaving if isinstance(layer, Image) and item_of(layer.metadata)
+            ]

@@ -1,0 +1,42 @@
+"""Telling the user, in one notification."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from napari.utils import notifications
+from qtpy.QtWidgets import QApplication
+
+from napari_nss_caps.core.errors import InputError
+
+
+def _plain(message: str) -> str:
+    # napari's pop-up renders anything that looks like a tag; an invisible joiner breaks the look.
+    return message.replace("<", "<\N{WORD JOINER}").replace("&lt;", "&\N{WORD JOINER}lt;")
+
+
+def inform(message: str) -> None:
+    notifications.show_info(_plain(message))
+
+
+def copy_script(script: str) -> None:
+    QApplication.clipboard().setText(script)
+    inform("The script is on the clipboard.")
+
+
+def report(error: BaseException) -> None:
+    """Show bad input as its message, and a fault of ours with its traceback."""
+    if isinstance(error, InputError):
+        notifications.show_error(_plain(str(error)))
+    elif isinstance(error, MemoryError):
+        notifications.show_error("Out of memory. Crop the image, or choose a coarser level of it.")
+    else:
+        notifications.notification_manager.dispatch(notifications.ErrorNotification(error))
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Turn an error on the viewer's thread into a notification."""
+    try:
+        yield
+    except Exception as error:
+        report(error)
