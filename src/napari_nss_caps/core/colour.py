@@ -2,13 +2,12 @@
 
 import torch
 
-_XYZ_FROM_RGB = (
+XYZ_FROM_RGB = (
     (0.412453, 0.357580, 0.180423),
     (0.212671, 0.715160, 0.072169),
     (0.019334, 0.119193, 0.950227),
 )
-_D65_WHITE = (0.95047, 1.0, 1.08883)
-_STRIP_PIXELS = 1 << 17  # Strips keep the temporaries in the processor's cache.
+D65_WHITE = (0.95047, 1.0, 1.08883)
 
 
 def srgb_to_lab(image: torch.Tensor, *, lightness_only: bool = False) -> torch.Tensor:
@@ -24,27 +23,17 @@ def srgb_to_lab(image: torch.Tensor, *, lightness_only: bool = False) -> torch.T
     if len(image) == 1:
         mix = image.new_ones(1, 1)
     else:
-        mix = image.new_tensor(_XYZ_FROM_RGB) / image.new_tensor(_D65_WHITE)[:, None]
+        mix = image.new_tensor(XYZ_FROM_RGB) / image.new_tensor(D65_WHITE)[:, None]
         mix = mix[1:2] if lightness_only else mix
-    rows = max(1, _STRIP_PIXELS // image.shape[2]) if image.is_cpu else image.shape[1]
-    return torch.cat([_convert(strip, mix) for strip in image.split(rows, dim=1)], dim=1)
-
-
-def _convert(strip: torch.Tensor, mix: torch.Tensor) -> torch.Tensor:
     linear = torch.where(
-        strip > 0.04045, _power((strip.clamp(min=0.04) + 0.055) / 1.055, 2.4), strip / 12.92
+        image > 0.04045, ((image.clamp(min=0.04) + 0.055) / 1.055) ** 2.4, image / 12.92
     )
     # Not a matrix product: CUDA may run that at a precision far below float32's.
     xyz = mix[:, 0, None, None] * linear[0]
     for channel in range(1, len(linear)):
         xyz = torch.addcmul(xyz, mix[:, channel, None, None], linear[channel])
-    root = torch.where(xyz > 0.008856, _power(xyz.clamp(min=0.008), 1 / 3), 7.787 * xyz + 16 / 116)
+    root = torch.where(xyz > 0.008856, xyz.clamp(min=0.008) ** (1 / 3), 7.787 * xyz + 16 / 116)
     if len(root) == 1:
         return 116 * root - 16
     x, y, z = root
     return torch.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
-
-
-def _power(base: torch.Tensor, exponent: float) -> torch.Tensor:
-    """Several times faster than `torch.pow` on the CPU."""
-    return torch.exp(torch.log(base) * exponent)

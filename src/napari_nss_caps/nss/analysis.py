@@ -4,21 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
 
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import CURVE_COLUMNS, bands_table, fit_bands
+from napari_nss_caps.nss.band_fits import CURVE_COLUMNS, bands_table, fit_band
 from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum, white_noise_curve
 from napari_nss_caps.nss.channels import as_region_map, one_channel
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
 from napari_nss_caps.nss.joint import JointHistogram, joint_counts
+from napari_nss_caps.nss.kernels import map_threads
 from napari_nss_caps.nss.maps import checked_window
 from napari_nss_caps.nss.mggd import MGGD
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
+from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import (
     Offset,
     OffsetLike,
@@ -31,7 +32,7 @@ from napari_nss_caps.nss.pairs import (
 )
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
-from napari_nss_caps.nss.subbands import normalized_array, orientation_groups
+from napari_nss_caps.nss.subbands import ScaleBands
 from napari_nss_caps.nss.windows import centred_spans
 
 Box = tuple[int, int, int, int]
@@ -82,7 +83,6 @@ class ChannelAnalysis:
         'ok'
     """
 
-    @torch.no_grad()
     def __init__(
         self,
         image: ArrayInput,
@@ -100,7 +100,7 @@ class ChannelAnalysis:
         source, plane = one_channel(image, range_map, channel, data_range, device)
         self.channel, self.degrees = channel, band_degrees(orientations)
         self.scales = checked_scales(plane.shape, scales)
-        spectrum = Spectrum(plane, self.scales, orientations, "reflect")
+        spectrum = spectrum_of(plane, self.scales, orientations, "reflect")
         scrambled = scrambled_spectrum(plane, self.scales, orientations) if baselines else None
         self.shape, offsets = spectrum.shape, as_offsets(None)
         self._usable = [source.usable(level) for level in range(self.scales)]
@@ -108,9 +108,7 @@ class ChannelAnalysis:
         self._scrambled: dict[tuple[int, Offset], np.ndarray] = {}
         self._whole_fits: dict[tuple[int, Offset], np.ndarray] = {}
         for level in track(range(self.scales), progress, "Normalizing bands"):
-            groups = orientation_groups(self.shape, level, orientations)
-            parts = [normalized_array(spectrum, level, some) for some in groups]
-            self._bands.append(parts[0] if len(parts) == 1 else np.concatenate(parts))
+            self._bands.append(_all_bands(spectrum, level))
             if scrambled is not None:
                 curves = correlation_curves(scrambled, level, offsets)
                 self._scrambled |= {(level, offsets[i]): curve for i, curve in enumerate(curves)}
@@ -145,14 +143,19 @@ class ChannelAnalysis:
         whole = centre is None and mask is None
         fits = self._whole_fits.get((level, offset)) if whole else None
         if fits is None:
-            fits = fit_bands(self._bands[level], [runs], level)
+            bands = self._bands[level]
+            samples = len(bands) * int(runs.lengths.sum())
+            fits = np.hstack(
+                map_threads(lambda band: fit_band(band, runs, level), [*bands], samples)
+            )
+            fits = fits.reshape(1, len(bands), -1)
             if whole:
                 self._whole_fits[level, offset] = fits
-        bands = bands_table({"channel": [self.channel], "scale": [scale]}, [offset], fits)
+        table = bands_table({"channel": [self.channel], "scale": [scale]}, [offset], fits)
         scrambled = self._scrambled.get((level, offset))
-        curve = correlation_curve(bands["rho"].to_numpy(), direction, scrambled)
-        joint = _joint_histogram(self._bands[level][k], runs, fits[0, 0, k])
-        return Inspection(bands, curve, joint, box, k)
+        curve = correlation_curve(table["rho"].to_numpy(), direction, scrambled)
+        joint = _joint_histogram(self._bands[level][k], runs, fits[0, k])
+        return Inspection(table, curve, joint, box, k)
 
     def curve(self, scale: int, **region: object) -> CorrelationCurve:
         """Give only the correlation curve. The keywords are those of `inspect`."""
@@ -210,6 +213,13 @@ class ChannelAnalysis:
         return (
             f"ChannelAnalysis(channel={self.channel!r}, shape={self.shape}, scales={self.scales})"
         )
+
+
+def _all_bands(spectrum: Spectrum, level: int) -> np.ndarray:
+    bands = ScaleBands(spectrum, level)
+    stack = np.empty((spectrum.orientations, *bands.shape), np.float32)
+    bands.map(lambda k: np.copyto(stack[k], bands.band(spectrum, k)))
+    return stack
 
 
 def _joint_histogram(band: np.ndarray, runs: Runs, fit: np.ndarray) -> JointHistogram:

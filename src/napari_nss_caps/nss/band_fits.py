@@ -8,36 +8,29 @@ import pandas as pd
 
 from napari_nss_caps.nss import bggd
 from napari_nss_caps.nss.exp_sine import PARAMETERS, determines_fit, fit_exp_sine
-from napari_nss_caps.nss.kernels import map_threads
 from napari_nss_caps.nss.pairs import Offset, Runs, offset_name
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.subbands import flat_level
 
 CURVE_COLUMNS = (*PARAMETERS, "rmse", "r_squared")
+RHO = bggd.COLUMNS.index("rho")
 FEW_ORIENTATIONS = "too few orientations"
 
 
-def fit_bands(
-    bands: np.ndarray,
-    runs: Sequence[Runs],
+def fit_band(
+    band: np.ndarray,
+    runs: Runs,
     scale: int,
     *,
     with_shape: bool = True,
-    partners: np.ndarray | None = None,
+    partner: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Give `bggd.COLUMNS` of normalized `bands`, shaped (regions, runs, bands, columns).
+    """Give `bggd.COLUMNS` of a normalized band of `scale` (from 0), shaped (regions, columns).
 
-    The second member of each pair comes from `partners`, if given, and else from the same band.
+    The second member of each pair comes from `partner`, if given, and else from the same band.
     """
-    first = bands.reshape(len(bands), -1)
-    second = first if partners is None else partners.reshape(first.shape)
-    flat = flat_level(scale)
-
-    def fit(k: int) -> list[np.ndarray]:
-        return [bggd.fit_regions(first[k], second[k], *each, flat, with_shape) for each in runs]
-
-    pairs = len(bands) * sum(int(each.lengths.sum()) for each in runs)
-    return np.array(map_threads(fit, range(len(bands)), pairs)).transpose(2, 1, 0, 3)
+    second = band if partner is None else partner
+    return bggd.fit_regions(band.ravel(), second.ravel(), *runs, flat_level(scale), with_shape)
 
 
 def product_table(axes: Mapping[str, Sequence[Any] | np.ndarray]) -> dict[str, np.ndarray]:
@@ -71,7 +64,7 @@ def curves_table(
     axes: Mapping[str, Sequence[Any] | np.ndarray], offsets: Sequence[Offset], fits: np.ndarray
 ) -> pd.DataFrame:
     """Fit and tabulate the correlation curves of `fits`, shaped as for `bands_table`."""
-    rho, degrees = fits[..., bggd.COLUMNS.index("rho")], band_degrees(fits.shape[-2])
+    rho, degrees = fits[..., RHO], band_degrees(fits.shape[-2])
     values = np.full((*rho.shape[:-1], len(CURVE_COLUMNS)), np.nan)
     status = np.full(rho.shape[:-1], FEW_ORIENTATIONS, object)
     for index, offset in enumerate(offsets):

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from scipy.fft import prev_fast_len
 
-from napari_nss_caps.nss.band_fits import fit_bands
+from napari_nss_caps.nss.band_fits import RHO, fit_band
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count
+from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import Offset, OffsetLike, as_offset, pair_runs
 from napari_nss_caps.nss.spectrum import Spectrum
-from napari_nss_caps.nss.subbands import normalized_array, orientation_groups
+from napari_nss_caps.nss.subbands import ScaleBands
 
 _NOISE_SHAPE = (512, 512)
 
@@ -27,7 +28,7 @@ def white_noise_curve(orientations: int = 8, direction: OffsetLike = "horizontal
 
 @functools.lru_cache(maxsize=256)
 def _white_noise_curve(orientations: int, offset: Offset) -> np.ndarray:
-    spectrum = Spectrum(20 * _noise(_NOISE_SHAPE), 1, orientations, "periodic")
+    spectrum = spectrum_of(20 * _noise(_NOISE_SHAPE), 1, orientations, "periodic")
     return correlation_curves(spectrum, 0, [offset])[0]
 
 
@@ -37,17 +38,19 @@ def scrambled_spectrum(plane: torch.Tensor, scales: int, orientations: int) -> S
     plane = plane[:height, :width]
     phases = torch.fft.rfft2(_noise((height, width)).to(plane.device)).sgn()
     values = _periodic_part(plane - plane.mean()) * phases
-    return Spectrum(torch.fft.irfft2(values, (height, width)), scales, orientations, "periodic")
+    return spectrum_of(torch.fft.irfft2(values, (height, width)), scales, orientations, "periodic")
 
 
 def correlation_curves(spectrum: Spectrum, scale: int, offsets: list[Offset]) -> np.ndarray:
     """Give the correlations over whole bands of one scale, shaped (offsets, orientations)."""
-    parts = []
-    for some in orientation_groups(spectrum.shape, scale, spectrum.orientations):
-        bands = normalized_array(spectrum, scale, some)
-        runs = [pair_runs(bands.shape[1:], offset, None) for offset in offsets]
-        parts.append(fit_bands(bands, runs, scale, with_shape=False)[0, :, :, 1])
-    return np.concatenate(parts, axis=1)
+    bands = ScaleBands(spectrum, scale)
+    runs = [pair_runs(bands.shape, offset, None) for offset in offsets]
+
+    def correlations(k: int) -> list[float]:
+        band = bands.band(spectrum, k)
+        return [fit_band(band, each, scale, with_shape=False)[0, RHO] for each in runs]
+
+    return np.transpose(bands.map(correlations))
 
 
 def _noise(shape: tuple[int, int]) -> torch.Tensor:

@@ -7,11 +7,20 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from napari_nss_caps.core.arrays import Array, ArrayInput, as_image, as_plane, as_tensor, like_input
+from napari_nss_caps.core.arrays import (
+    Array,
+    ArrayInput,
+    as_image,
+    as_plane,
+    as_tensor,
+    checked_image,
+    like_input,
+)
 from napari_nss_caps.core.colour import srgb_to_lab
-from napari_nss_caps.core.device import DeviceLike
+from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.nss.filters import Shape
+from napari_nss_caps.nss.lab_kernel import lab_planes
 from napari_nss_caps.nss.names import CHANNELS, check_choice
 
 HOLE_REACH = 4
@@ -42,28 +51,37 @@ def prepare_channels(
     names: Sequence[str] | str | None,
     data_range: float | None,
     device: DeviceLike,
+    *,
+    gradients: bool = False,
 ) -> tuple[list[Channel], Shape]:
     """Give the channels `names` (default: all that the scene has), and the image's shape."""
-    pixels = as_image(image, data_range, device)
-    shape = (pixels.shape[1], pixels.shape[2])
-    if len(pixels) == 3 and torch.equal(pixels[0], pixels[1]) and torch.equal(pixels[0], pixels[2]):
-        # Equal channels of a tensor under optimization still need a gradient each.
-        pixels = pixels if pixels.requires_grad else pixels[:1]
+    pixels, white = checked_image(image, data_range)
+    shape, target = (pixels.shape[0], pixels.shape[1]), resolve_device(device, image)
+    pixels = pixels if gradients and torch.is_grad_enabled() else pixels.detach()
+    tracked = pixels.requires_grad
+    # Equal channels of a tensor under optimization still need a gradient each.
+    if not tracked and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+        pixels = pixels[..., :1]
     if names is None:
-        names = [*CHANNELS[: len(pixels)], *(["range"] if range_map is not None else [])]
+        names = [*CHANNELS[: pixels.shape[2]], *(["range"] if range_map is not None else [])]
     names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     for name in names or [None]:
         check_choice(name, "channel", CHANNELS)
     found = {name: Channel(name, None) for name in names}
     if set(names) - {"range"}:
-        planes = srgb_to_lab(pixels, lightness_only=not set(names) & {"a", "b"})
+        lightness_only = not set(names) & {"a", "b"}
+        if tracked or target.type != "cpu" or pixels.dtype == torch.bfloat16:
+            planes = srgb_to_lab(as_image(pixels, white, target), lightness_only=lightness_only)
+        else:
+            values = pixels.cpu().numpy()
+            planes = torch.from_numpy(lab_planes(values, white, lightness_only))
         found |= {name: Channel(name, plane) for name, plane in zip("Lab", planes, strict=False)}
     if "range" in names:
         if range_map is None:
             raise InputError(
                 "range_map: the range channel needs one. Pass it, or choose L, a or b."
             )
-        found["range"] = _range_channel(range_map, shape, pixels.device)
+        found["range"] = _range_channel(range_map, shape, target)
     return [found[name] for name in names], shape
 
 
@@ -119,6 +137,10 @@ def distances(range_map: ArrayInput, name: str, shape: Shape) -> tuple[np.ndarra
     values = as_plane(range_map, name, "cpu", allow_holes=True).detach().numpy()
     check_same_shape(values.shape, name, shape)
     return values, (values > 0) & (values < np.inf) & ~np.ma.getmask(range_map)  # type: ignore[arg-type]
+
+
+def _is_grey(pixels: torch.Tensor) -> bool:
+    return all(torch.equal(pixels[..., 0], other) for other in pixels.unbind(2)[1:])
 
 
 def _range_channel(range_map: ArrayInput, shape: Shape, device: torch.device) -> Channel:

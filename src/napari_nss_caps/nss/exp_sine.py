@@ -129,7 +129,8 @@ def _least_squares(base: np.ndarray, curves: np.ndarray) -> tuple[np.ndarray, ..
 
     table = shapes(_GRID)[0]
     table /= np.sqrt(_dot(table, table) + 1e-300)
-    best = _GRID[np.abs(centred.T @ table).argmax(1)]
+    # Not a matrix product: BLAS would leave its threads spinning on the cores that kernels need.
+    best = _GRID[np.abs(np.einsum("kn,kg->ng", centred, table)).argmax(1)]
     for width in (_GRID[1] - _GRID[0], 1e-2, 5e-4):
         below, here, above = explained(best - width), explained(best), explained(best + width)
         bend = np.maximum(2 * here - below - above, 1e-300)

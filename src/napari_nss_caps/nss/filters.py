@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 
 import cachetools
 import torch
@@ -19,48 +20,63 @@ def _bytes(mask: torch.Tensor) -> int:
     return mask.nbytes
 
 
-_cached = cachetools.cached(cachetools.LRUCache(CACHE_BYTES, _bytes), lock=threading.Lock())
+_CACHE: cachetools.LRUCache = cachetools.LRUCache(CACHE_BYTES, _bytes)
+_LOCK = threading.Lock()
+
+
+def _cached(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    # A mask made under inference mode could never take part in a gradient.
+    outside_inference = torch.inference_mode(False)(function)
+    return cachetools.cached(_CACHE, lambda *key: (function, *key), _LOCK)(outside_inference)
 
 
 @_cached
-@torch.inference_mode(False)  # A mask made under inference mode could never join a gradient.
-def band_masks(
-    shape: Shape, scale: int, orientations: int, some: range, dtype: torch.dtype, on: torch.device
+def band_mask(
+    shape: Shape, scale: int, orientations: int, k: int, dtype: torch.dtype, on: torch.device
 ) -> torch.Tensor:
-    """Give the real gains of the bands `some` of one scale of an image of `shape`."""
-    fy, fx, radius = _frequencies(shape, scale, dtype, on)
-    order = orientations - 1
-    gain = math.sqrt(4**order / (orientations * math.comb(2 * order, order)))
-    radial = _ring(radius, scale + 1, -1, 1).mul_(gain)
-    angles = torch.tensor(some, dtype=dtype, device=on)[:, None, None] * (math.pi / orientations)
-    cosines = (fx * angles.cos() + fy * angles.sin()).div_(radius)
-    masks = radial.expand_as(cosines).clone()
+    """Give the real gains of band `k` of one scale of an image of `shape`."""
+    fy, fx = _frequencies(shape, scale, dtype, on)
+    radius, ring = _band_ring(shape, scale, dtype, on)
+    order, angle = orientations - 1, k * math.pi / orientations
+    mask = ring * math.sqrt(4**order / (orientations * math.comb(2 * order, order)))
+    cosine = (fx * math.cos(angle) + fy * math.sin(angle)).div_(radius)
     while order:  # Squaring is several times faster than `pow`.
         if order & 1:
-            masks.mul_(cosines)
+            mask.mul_(cosine)
         order >>= 1
-        cosines.square_()
-    return masks
+        cosine.square_()
+    return mask
 
 
 @_cached
-@torch.inference_mode(False)
+def _band_ring(shape: Shape, scale: int, dtype: torch.dtype, on: torch.device) -> torch.Tensor:
+    """The radius and the radial gain, which all orientations share."""
+    radius = _radius(shape, scale, dtype, on)
+    return torch.stack([radius, _ring(radius, scale + 1, -1, 1)])
+
+
+@_cached
 def residual_mask(shape: Shape, scale: int, dtype: torch.dtype, on: torch.device) -> torch.Tensor:
     """Give the highpass gains for `scale` 0, and else the lowpass left after that many scales."""
-    radius = _frequencies(shape, scale, dtype, on)[2]
+    radius = _radius(shape, scale, dtype, on)
     return _ring(radius, 0, -1, 0) if scale == 0 else _ring(radius, scale + 1, 0, 1)
 
 
 def _frequencies(
     shape: Shape, scale: int, dtype: torch.dtype, on: torch.device
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+) -> tuple[torch.Tensor, torch.Tensor]:
     """The frequencies that `scale` keeps, with the full image's Nyquist frequency as 1."""
     height, width = level_shape(shape, scale)
     rows = torch.arange(height, dtype=dtype, device=on)
     rows[(height + 1) // 2 :] -= height
     fy = rows[:, None] * (2 / shape[0])
     fx = torch.arange(width // 2 + 1, dtype=dtype, device=on) * (2 / shape[1])
-    return fy, fx, (fy * fy + fx * fx).sqrt_().clamp_(min=1e-12)
+    return fy, fx
+
+
+def _radius(shape: Shape, scale: int, dtype: torch.dtype, on: torch.device) -> torch.Tensor:
+    fy, fx = _frequencies(shape, scale, dtype, on)
+    return (fy * fy + fx * fx).sqrt_().clamp_(min=1e-12)
 
 
 def _ring(radius: torch.Tensor, octave: int, low: int, high: int) -> torch.Tensor:

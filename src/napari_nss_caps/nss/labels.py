@@ -8,15 +8,15 @@ import pandas as pd
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.progress import Progress, track
+from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import curves_table, fit_bands
+from napari_nss_caps.nss.band_fits import curves_table, fit_band
 from napari_nss_caps.nss.channels import as_region_map, distances, one_channel, prepare_channels
-from napari_nss_caps.nss.filters import Shape, level_shape
+from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
 from napari_nss_caps.nss.pairs import OffsetLike, as_offset, as_offsets, pair_runs, sampled_regions
 from napari_nss_caps.nss.scene import SceneStatistics, tabulate
-from napari_nss_caps.nss.subbands import normalized_array, orientation_groups, spectrum_for_scale
+from napari_nss_caps.nss.subbands import ScaleBands, spectrum_for_scale
 from napari_nss_caps.nss.survey import survey
 
 MAX_LABELS = 20_000
@@ -91,10 +91,14 @@ def label_summary(
     shape = spectrum.shape
     values, regions = _numbered(labels, shape, ignore)
     sampled = sampled_regions(regions, source.usable(level), level)
-    runs = [pair_runs(level_shape(shape, level), offset, sampled, len(values))]
-    groups = track(orientation_groups(shape, level, orientations), progress, "Fitting bands")
-    parts = [fit_bands(normalized_array(spectrum, level, some), runs, level) for some in groups]
-    fits = np.concatenate(parts, axis=2)
+    bands = ScaleBands(spectrum, level)
+    runs = pair_runs(bands.shape, offset, sampled, len(values))
+    parts = bands.map(
+        lambda k: fit_band(bands.band(spectrum, k), runs, level),
+        lambda k: announce(progress, k, orientations, "Fitting bands"),
+    )
+    announce(progress, orientations, orientations, "Fitting bands")
+    fits = np.stack(parts, axis=1)[:, None]
     table = curves_table({"label": values}, [offset], fits).drop(columns="direction")
     table.insert(1, "pixels", np.bincount(regions.ravel(), minlength=len(values) + 1)[1:])
     for position, name in enumerate(("n", "rho", "beta"), start=2):

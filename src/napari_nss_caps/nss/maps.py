@@ -9,7 +9,7 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.progress import Progress, track
+from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.nss.band_fits import CURVE_COLUMNS
 from napari_nss_caps.nss.bggd import MIN_PAIRS
 from napari_nss_caps.nss.channels import one_channel
@@ -25,14 +25,14 @@ from napari_nss_caps.nss.names import (
 )
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.subbands import (
+    ScaleBands,
     flat_level,
-    normalized_array,
-    orientation_groups,
     spectrum_for_scale,
 )
-from napari_nss_caps.nss.windows import WindowMoments, centred_spans
+from napari_nss_caps.nss.windows import Windows, centred_spans
 
 _SMALLEST_WINDOW = math.isqrt(MIN_PAIRS) + 2  # Samples a side.
+_STAGE = "Local statistics"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,18 +72,20 @@ class StatisticMaps:
         """The tuning of the bands along the first axis of `rho` and `beta`."""
         return band_degrees(len(self.rho))
 
-    def at_image_size(self, name: str) -> Array:
-        """Give one map with a value for every pixel of the image."""
-        check_choice(name, "name", MAP_NAMES)
+    def at_image_size(self, name: str, orientation_index: int | None = None) -> Array:
+        """Give one map, or one band of "rho" or "beta", with a value for every pixel."""
+        values = self._values(name)
+        if orientation_index is not None and values.ndim == 3:
+            last = len(values) - 1
+            values = values[checked_count(orientation_index, "orientation_index", 0, last)]
         # Angles wrap round, so they cannot be interpolated.
-        return self.grid.to_image(self.maps[name], self.image_shape, smooth=name != "orientation")
+        return self.grid.to_image(values, self.image_shape, smooth=name != "orientation")
 
     def limits(self, name: str) -> tuple[float, float]:
         """Give colour limits for one map: its 2nd and 98th percentiles, or all angles."""
-        check_choice(name, "name", MAP_NAMES)
         if name == "orientation":
             return 0.0, 180.0
-        values = as_float64(self.maps[name], name)
+        values = as_float64(self._values(name), name)
         if np.isnan(values).all():
             return 0.0, 1.0
         low, high = np.nanpercentile(values, [2, 98])
@@ -103,6 +105,10 @@ class StatisticMaps:
         strokes = np.stack([np.sin(angles[found]), np.cos(angles[found])], axis=1) * lengths
         centres = np.argwhere(found) * spacing + self.grid.origin
         return np.stack([centres - strokes / 2, strokes], axis=1)
+
+    def _values(self, name: str) -> Array:
+        check_choice(name, "name", (*MAP_NAMES, "rho", "beta"))
+        return getattr(self, name)
 
     def __repr__(self) -> str:
         return (
@@ -159,14 +165,18 @@ def statistic_maps(
         )
         for length, samples in zip(shape, level_shape(shape, level), strict=True)
     )
-    usable, parts = source.usable(level), []
-    for some in track(orientation_groups(shape, level, orientations), progress, "Local statistics"):
-        bands = normalized_array(spectrum, level, some)
-        moments = WindowMoments(bands, rows, columns, usable, direction == "vertical")
+    windows = Windows(rows, columns, source.usable(level), direction == "vertical")
+    bands = ScaleBands(spectrum, level)
+
+    def measure(k: int) -> list[np.ndarray]:
+        moments = windows.moments(bands.band(spectrum, k))
         rho = np.where(moments.n >= MIN_PAIRS, moments.correlation(flat_level(level)), np.nan)
         blank = rho * 0
-        parts.append(np.stack([rho, moments.shape() + blank, *(moments.differences() + blank)]))
-    rho, beta, *differences = np.concatenate(parts, axis=1)
+        return [rho, moments.shape() + blank, *(moments.differences() + blank)]
+
+    parts = bands.map(measure, lambda k: announce(progress, k, orientations, _STAGE))
+    announce(progress, orientations, orientations, _STAGE)
+    rho, beta, *differences = np.stack(parts, axis=1)
     fit = fit_exp_sine(band_degrees(orientations), np.moveaxis(rho, 0, -1), direction)
     maps = {"correlation": rho.mean(0), "shape": beta.mean(0)}
     maps |= {name: getattr(fit, name) for name in CURVE_COLUMNS}

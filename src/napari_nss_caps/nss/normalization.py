@@ -1,6 +1,7 @@
 """The divisive normalization transform (DNT)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -8,10 +9,10 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_plane, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.nss.borders import mirrored
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.kernels import kernel, map_threads
 from napari_nss_caps.nss.names import checked_count
-from napari_nss_caps.nss.spectrum import empty, mirrored_indices
 
 SIZE, SIGMA, ALPHA = 9, 4.5, 1e-4
 
@@ -62,21 +63,24 @@ def normalize(
     stack: torch.Tensor, shape: Shape, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
 ) -> torch.Tensor:
     """Normalize the top left `shape` of each band in `stack`."""
-    weights = _weights(size, sigma)
     if stack.requires_grad or not stack.is_cpu:
         bands = stack[:, : shape[0], : shape[1]]
-        return bands * torch.rsqrt(alpha + _surround(bands * bands, weights))
-    result = empty((len(stack), *shape), stack.dtype, stack.device)
-    source, target = stack.contiguous().numpy(), result.numpy()
-    # A tuple's length is known to the compiler, which then unrolls both passes.
-    taps, constant = tuple(weights.astype(source.dtype)), source.dtype.type(alpha)
-    rows, columns = (_padded_indices(length, size // 2).numpy() for length in shape)
-    map_threads(
-        lambda k: _normalize_band(source[k], taps, constant, rows, columns, target[k]),
-        range(len(stack)),
-        target.size,
-    )
-    return result
+        return bands * torch.rsqrt(alpha + _surround(bands * bands, _weights(size, sigma)))
+    source = stack.contiguous().numpy()
+    out = np.empty((len(source), *shape), source.dtype)
+    divide = band_normalizer(shape, source.dtype, size, sigma, alpha)
+    map_threads(lambda k: divide(source[k], out[k]), range(len(out)), out.size)
+    return torch.from_numpy(out)
+
+
+def band_normalizer(
+    shape: Shape, dtype: np.dtype, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
+) -> Callable[[np.ndarray, np.ndarray], None]:
+    """Give a function `(band, out)` that normalizes the top left `shape` of a band into `out`."""
+    # A tuple's length is known to the compiler, which then unrolls the loops over it.
+    taps, constant = tuple(_weights(size, sigma).astype(dtype)), dtype.type(alpha)
+    rows, columns = (_padded_indices(length, size // 2) for length in shape)
+    return lambda band, out: _normalize_band(band, taps, constant, rows, columns, out)
 
 
 def _weights(size: int, sigma: float) -> np.ndarray:
@@ -87,8 +91,8 @@ def _weights(size: int, sigma: float) -> np.ndarray:
     return side / math.sqrt(around * (around + 2))
 
 
-def _padded_indices(length: int, radius: int) -> torch.Tensor:
-    return mirrored_indices(torch.arange(-radius, length + radius), length)
+def _padded_indices(length: int, radius: int) -> np.ndarray:
+    return mirrored(np.arange(-radius, length + radius), length)
 
 
 def _surround(stack: torch.Tensor, weights: np.ndarray) -> torch.Tensor:
@@ -100,7 +104,8 @@ def _surround(stack: torch.Tensor, weights: np.ndarray) -> torch.Tensor:
 
     def flanks(values: torch.Tensor, axis: int) -> torch.Tensor:
         length = values.shape[axis]
-        padded = values.index_select(axis, _padded_indices(length, radius).to(values.device))
+        indices = torch.from_numpy(_padded_indices(length, radius))
+        padded = values.index_select(axis, indices.to(values.device))
         total = torch.zeros_like(values)
         for tap, weight in enumerate(weights):
             if tap != radius:

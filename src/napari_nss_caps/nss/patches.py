@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import gammaln
 
 from napari_nss_caps.core.arrays import ArrayInput
@@ -14,11 +13,11 @@ from napari_nss_caps.nss.channels import prepare_channels
 from napari_nss_caps.nss.exp_sine import fit_exp_sine
 from napari_nss_caps.nss.filters import Shape, level_shape
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
-from napari_nss_caps.nss.normalization import normalize
+from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
-from napari_nss_caps.nss.subbands import flat_level, orientation_groups
-from napari_nss_caps.nss.windows import Spans, WindowMoments, centred_spans
+from napari_nss_caps.nss.subbands import ScaleBands, flat_level
+from napari_nss_caps.nss.windows import Windows, centred_spans
 
 _FEWEST_SAMPLES = 8
 _QUIETEST = 1e-3  # In units of L*, far below one grey level.
@@ -57,7 +56,6 @@ class PatchStatistics:
         return f"PatchStatistics(patch={self.patch}, shape={self.rho.shape})"
 
 
-@torch.no_grad()
 def patch_statistics(
     image: ArrayInput,
     *,
@@ -92,7 +90,7 @@ def patch_statistics(
     for index, channel in enumerate(track(planes, progress, "Patch statistics")):
         if channel.plane is None:
             continue
-        spectrum = Spectrum(channel.plane, scales, orientations, "reflect")
+        spectrum = spectrum_of(channel.plane, scales, orientations, "reflect")
         for scale in range(scales):
             rows, columns = (
                 centred_spans(
@@ -104,9 +102,7 @@ def patch_statistics(
                     corners, size, level_shape(shape, scale), strict=True
                 )
             )
-            for some in orientation_groups(shape, scale, orientations):
-                measured = _measure(spectrum, scale, some, rows, columns)
-                features[:, :, index, scale, some.start : some.stop] = measured
+            features[:, :, index, scale] = _measure(spectrum, scale, Windows(rows, columns))
     ggd_shape, ggd_scale, log_energy, rho = np.moveaxis(features, -1, 0)
     fit = fit_exp_sine(band_degrees(orientations), rho)
     sine = (values.astype(np.float32) for values in (fit.amplitude, fit.exponent, fit.offset))
@@ -115,15 +111,17 @@ def patch_statistics(
     )
 
 
-def _measure(
-    spectrum: Spectrum, scale: int, some: range, rows: Spans, columns: Spans
-) -> np.ndarray:
-    """The four features of `_FLAT_PATCH`, shaped (rows, columns, bands, 4)."""
-    raw = spectrum.bands(scale, some)
-    bands = normalize(raw, level_shape(spectrum.shape, scale))
-    energy = WindowMoments(raw.cpu().numpy(), rows, columns).mean_square()
-    moments = WindowMoments(bands.cpu().numpy(), rows, columns)
-    rho, spread = moments.correlation(flat_level(scale)), np.sqrt(moments.mean_square())
-    shape = np.interp(moments.mean_magnitude() / np.maximum(spread, 1e-20), _MAGNITUDES, _SHAPES)
-    features = np.stack([shape, spread, np.log(energy + _QUIETEST**2) / 2, rho], axis=-1)
-    return np.where(np.isnan(rho)[..., None], _FLAT_PATCH, features).transpose(1, 2, 0, 3)
+def _measure(spectrum: Spectrum, scale: int, windows: Windows) -> np.ndarray:
+    """The four features of `_FLAT_PATCH`, shaped (rows, columns, orientations, 4)."""
+    bands = ScaleBands(spectrum, scale)
+
+    def measure(k: int) -> np.ndarray:
+        raw = bands.raw(spectrum, k)
+        energy = windows.moments(raw.cpu().numpy()).mean_square()
+        moments = windows.moments(bands.normalized(raw))
+        rho, spread = moments.correlation(flat_level(scale)), np.sqrt(moments.mean_square())
+        shape = np.interp(moments.mean_magnitude() / spread.clip(min=1e-20), _MAGNITUDES, _SHAPES)
+        features = np.stack([shape, spread, np.log(energy + _QUIETEST**2) / 2, rho], axis=-1)
+        return np.where(np.isnan(rho)[..., None], _FLAT_PATCH, features)
+
+    return np.stack(bands.map(measure), axis=2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,8 +20,10 @@ from napari_nss_caps.nss.names import (
     checked_count,
     checked_scales,
 )
+from napari_nss_caps.nss.normalization import ALPHA, SIGMA, SIZE, divisive_normalize
+from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.spatial_pyramids import SpatialPyramid
-from napari_nss_caps.nss.spectrum import Spectrum, empty, synthesize
+from napari_nss_caps.nss.spectrum import Spectrum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +57,16 @@ class Pyramid:
             return Grid((2.0**scale, 2.0**scale))
         height, width = level_shape(self._domain, scale)
         return Grid((self._domain[0] / height, self._domain[1] / width))
+
+    def normalized(
+        self,
+        size: int = SIZE,
+        sigma: float = SIGMA,
+        alpha: float = ALPHA,
+        subtract_mean: bool = False,
+    ) -> list[Array]:
+        """Give a list like `bands`, with each band passed through `divisive_normalize`."""
+        return [divisive_normalize(band, size, sigma, alpha, subtract_mean) for band in self.bands]
 
     def reconstruct(self, gains: ArrayInput | None = None) -> Array:
         """Give the image that the parts, as they are now, add up to.
@@ -131,7 +144,7 @@ def steerable_pyramid(
         count = 8 if orientations is None else orientations
         count = checked_count(count, "orientations", 1, MAX_ORIENTATIONS)
         transform = _MirroredPyramid(
-            Spectrum(plane, checked_scales(shape, scales), count, boundary)
+            spectrum_of(plane, checked_scales(shape, scales), count, boundary)
         )
     else:
         transform = SpatialPyramid(plane, kind, scales, orientations, boundary)
@@ -154,7 +167,8 @@ class _MirroredPyramid:
     def __init__(self, spectrum: Spectrum) -> None:
         self.domain = spectrum.domain
         scales = range(spectrum.scales)
-        self._extended = [*map(spectrum.bands, scales), spectrum.lowpass(), spectrum.highpass()]
+        self._extended = spectrum.parts()
+        self._synthesize = spectrum.synthesize
         shapes = [level_shape(spectrum.shape, scale) for scale in (*scales, len(scales), 0)]
         self.parts = [
             whole[..., :height, :width]
@@ -163,13 +177,16 @@ class _MirroredPyramid:
         self._rims = [_rim(part) for part in self.parts]
 
     def invert(self, parts: Sequence[torch.Tensor]) -> torch.Tensor:
-        *bands, lowpass, highpass = map(_with_margins, parts, self._extended, self._rims)
+        whole = list(map(_with_margins, parts, self._extended, self._rims))
         height, width = parts[-1].shape
-        return synthesize(highpass, bands, lowpass)[:height, :width].contiguous()
+        return self._synthesize(whole)[:height, :width].contiguous()
 
 
 def _rim(part: torch.Tensor) -> torch.Tensor:
-    return torch.cat([part[..., 0, :], part[..., -1, :], part[..., 0], part[..., -1]], dim=-1)
+    """The outermost samples, in one row a band."""
+    values: Any = part if part.requires_grad or not part.is_cpu else part.numpy()  # Quicker.
+    sides = [values[..., 0, :], values[..., -1, :], values[..., 0], values[..., -1]]
+    return torch.cat(sides, -1) if values is part else torch.from_numpy(np.concatenate(sides, -1))
 
 
 def _with_margins(part: torch.Tensor, extended: torch.Tensor, rim: torch.Tensor) -> torch.Tensor:
@@ -178,13 +195,14 @@ def _with_margins(part: torch.Tensor, extended: torch.Tensor, rim: torch.Tensor)
     Muting or scaling a band then reaches its margins too, and an edit inside leaves them alone.
     """
     part = part.to(extended)
-    if part.shape == extended.shape:
-        return part
     energy = (rim * rim).sum(-1)
     change = ((_rim(part) - rim) * rim).sum(-1) / energy.clamp(min=torch.finfo(rim.dtype).tiny)
     gain = (1 + change)[..., None, None]
     height, width = part.shape[-2:]
-    whole = empty(extended.shape, extended.dtype, extended.device)
+    if extended.is_cpu:  # NumPy asks for huge pages, which spares most page faults.
+        whole = torch.from_numpy(np.empty(extended.shape, f"f{extended.itemsize}"))
+    else:
+        whole = torch.empty_like(extended)
     whole[..., :height, :width] = part
     whole[..., height:, :] = extended[..., height:, :] * gain
     whole[..., :height, width:] = extended[..., :height, width:] * gain

@@ -11,16 +11,13 @@ from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress
-from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import bands_table, curves_table
+from napari_nss_caps.nss.band_fits import RHO, bands_table, curves_table
 from napari_nss_caps.nss.baselines import white_noise_curve
 from napari_nss_caps.nss.channels import as_region_map, prepare_channels
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, check_choice, checked_count, checked_scales
 from napari_nss_caps.nss.pairs import OffsetLike, as_offset, as_offsets
 from napari_nss_caps.nss.survey import Survey, survey
-
-_RHO = bggd.COLUMNS.index("rho")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +51,7 @@ class SceneStatistics:
         level = checked_count(scale, "scale", 1, found.fits.shape[2]) - 1
         at = (found.channels.index(channel), level, found.offsets.index(offset))
         scrambled = None if found.scrambled is None else found.scrambled[at]
-        return correlation_curve(found.fits[0][at][:, _RHO], direction, scrambled)
+        return correlation_curve(found.fits[0][at][:, RHO], direction, scrambled)
 
     def __repr__(self) -> str:
         fitted = int((self.bands["status"] == "ok").sum())

@@ -1,16 +1,19 @@
-"""Normalized sub-bands, produced a few at a time so that large images fit in memory."""
+"""Normalized sub-bands: the pyramid and the DNT, joined."""
 
 import math
+import threading
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from napari_nss_caps.nss.filters import Shape, level_shape
+from napari_nss_caps.nss.kernels import Result, map_threads
 from napari_nss_caps.nss.names import checked_scales
-from napari_nss_caps.nss.normalization import ALPHA, normalize
-from napari_nss_caps.nss.spectrum import Spectrum, batches
+from napari_nss_caps.nss.normalization import ALPHA, band_normalizer, normalize
+from napari_nss_caps.nss.packed_spectrum import PackedSpectrum, spectrum_of
+from napari_nss_caps.nss.spectrum import Spectrum
 
-_GROUP_SAMPLES = 1 << 25
 _ROUND_OFF = 3e-5  # Of a finest-scale coefficient, for a float32 channel on 0..100.
 
 
@@ -23,22 +26,51 @@ def spectrum_for_scale(
     """
     usual = checked_scales(plane.shape, None)
     scale = min(2, usual) if scale is None else checked_scales(plane.shape, scale, "scale")
-    return Spectrum(plane.detach(), max(usual, scale), orientations, "reflect"), scale - 1
+    return spectrum_of(plane, max(usual, scale), orientations, "reflect"), scale - 1
 
 
-def orientation_groups(shape: Shape, scale: int, orientations: int) -> list[range]:
-    """Split the orientations of one scale into groups that are worked on together."""
-    return list(batches(range(orientations), level_shape(shape, scale), _GROUP_SAMPLES))
+class ScaleBands:
+    """Makes the normalized bands of one scale (from 0), one at a time, on any thread.
 
+    Each thread reuses its own memory, so a band is used while it is still in the cache, and a
+    large image never has more than a few bands in memory.
+    """
 
-def normalized_bands(spectrum: Spectrum, scale: int, some: range | None = None) -> torch.Tensor:
-    """Give the bands `some` (default: all) of `scale` (from 0) after the DNT."""
-    return normalize(spectrum.bands(scale, some), level_shape(spectrum.shape, scale))
+    def __init__(self, like: Spectrum, scale: int) -> None:
+        self.scale, self.shape = scale, level_shape(like.shape, scale)
+        self._domain, self._orientations = level_shape(like.domain, scale), like.orientations
+        self._divide = band_normalizer(self.shape, np.dtype(np.float32))
+        self._memory = threading.local()
 
+    def map(
+        self, function: Callable[[int], Result], on_band: Callable[[int], None] | None = None
+    ) -> list[Result]:
+        """Call `function(k)` for every orientation, on several threads."""
+        samples = self._orientations * math.prod(self.shape)
+        return map_threads(function, range(self._orientations), samples, on_band)
 
-def normalized_array(spectrum: Spectrum, scale: int, some: range | None = None) -> np.ndarray:
-    """Give `normalized_bands` in the form that the CPU kernels take."""
-    return normalized_bands(spectrum, scale, some).cpu().numpy()
+    def raw(self, spectrum: Spectrum, k: int) -> torch.Tensor:
+        """Give a band before the DNT, with its margins. This thread's next band overwrites it."""
+        if isinstance(spectrum, PackedSpectrum):
+            return spectrum.band(self.scale, k, self._reused("raw", self._domain))
+        return spectrum.band(self.scale, k)
+
+    def normalized(self, raw: torch.Tensor, slot: str = "band") -> np.ndarray:
+        """Normalize a `raw` band. This thread's next band for the same `slot` overwrites it."""
+        if not raw.is_cpu:
+            return normalize(raw[None], self.shape)[0].cpu().numpy()
+        out = self._reused(slot, self.shape)
+        self._divide(raw.contiguous().numpy(), out)
+        return out
+
+    def band(self, spectrum: Spectrum, k: int, slot: str = "band") -> np.ndarray:
+        """Give the `normalized` band `k` of `spectrum`."""
+        return self.normalized(self.raw(spectrum, k), slot)
+
+    def _reused(self, slot: str, shape: Shape) -> np.ndarray:
+        if not hasattr(self._memory, slot):
+            setattr(self._memory, slot, np.empty(shape, np.float32))
+        return getattr(self._memory, slot)
 
 
 def flat_level(scale: int) -> float:

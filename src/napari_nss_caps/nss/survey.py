@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import fit_bands
+from napari_nss_caps.nss.band_fits import fit_band
 from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum
 from napari_nss_caps.nss.channels import Channel
-from napari_nss_caps.nss.filters import Shape, level_shape
+from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.joint import joint_counts
+from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import Offset, Runs, pair_runs, sampled_regions
-from napari_nss_caps.nss.spectrum import Spectrum
-from napari_nss_caps.nss.subbands import normalized_array, orientation_groups
+from napari_nss_caps.nss.subbands import ScaleBands
 
 HISTOGRAM_EDGES = np.linspace(-6, 6, 97)
 """The same for every scene, so that histograms can be pooled."""
@@ -56,7 +55,6 @@ def histogram_bands(orientations: int) -> tuple[int, int]:
     return 0, orientations // 2
 
 
-@torch.no_grad()
 def survey(
     channels: Sequence[Channel],
     shape: Shape,
@@ -80,29 +78,37 @@ def survey(
     announce(progress, 0, scales * orientations, _STAGE)
     # Range goes first, so that each colour band finds its partner ready.
     spectra = {
-        index: Spectrum(channel.plane, scales, orientations, "reflect")
+        index: spectrum_of(channel.plane, scales, orientations, "reflect")
         for index, channel in sorted(enumerate(channels), key=lambda item: item[1].name != "range")
         if channel.plane is not None
     }
-    for scale in range(scales):
-        runs, places = _runs(channels, level_shape(shape, scale), scale, offsets, regions, count)
-        for some in orientation_groups(shape, scale, orientations):
-            part, range_bands = slice(some.start, some.stop), None
+
+    def fit_scale(bands: ScaleBands) -> None:
+        scale = bands.scale
+        runs, places = _runs(channels, bands.shape, scale, offsets, regions, count)
+        pictured = histogram_bands(orientations) if scale == histogram_scale(scales) else ()
+
+        def fit_orientation(k: int) -> None:
+            partner = None
             for index, spectrum in spectra.items():
-                announce(progress, scale * orientations + some.start, scales * orientations, _STAGE)
-                bands = normalized_array(spectrum, scale, some)
-                fits[:, index, scale, :, part] = fit_bands(bands, runs[index], scale)
+                band = bands.band(spectrum, k, "range" if names[index] == "range" else "colour")
+                for position, each in enumerate(runs[index]):
+                    fits[:, index, scale, position, k] = fit_band(band, each, scale)
                 if names[index] == "range":
-                    range_bands = bands
-                elif with_range is not None:
-                    with_range[:, index, scale, :, part] = fit_bands(
-                        bands, places, scale, with_shape=False, partners=range_bands
+                    partner = band
+                elif with_range is not None and places is not None:
+                    with_range[:, index, scale, 0, k] = fit_band(
+                        band, places, scale, with_shape=False, partner=partner
                     )
-                if names[index] == "L" and scale == histogram_scale(scales):
-                    for counts, k in zip(histograms, histogram_bands(orientations), strict=True):
-                        if k in some:
-                            band = bands[k - some.start]
-                            counts += joint_counts(band, runs[index][0], HISTOGRAM_EDGES)
+                if names[index] == "L" and k in pictured:
+                    counts = joint_counts(band, runs[index][0], HISTOGRAM_EDGES)
+                    histograms[np.equal(pictured, k)] = counts
+
+        done, total = scale * orientations, scales * orientations
+        bands.map(fit_orientation, lambda k: announce(progress, done + k, total, _STAGE))
+
+    for scale in range(scales if spectra else 0):
+        fit_scale(ScaleBands(next(iter(spectra.values())), scale))
     announce(progress, scales * orientations, scales * orientations, _STAGE)
     spectra.clear()
     scrambled = _scrambled(channels, scales, orientations, offsets, progress) if baselines else None
@@ -116,16 +122,16 @@ def _runs(
     offsets: Sequence[Offset],
     regions: np.ndarray | None,
     count: int,
-) -> tuple[list[list[Runs]], list[Runs]]:
+) -> tuple[list[list[Runs]], Runs | None]:
     """Each channel's pairs for each offset, and the places where range can partner a colour."""
     sampled = sampled_regions(regions, None, scale)
     colour = [pair_runs(shape, offset, sampled, count) for offset in offsets]
-    runs, places = [colour] * len(channels), []
+    runs, places = [colour] * len(channels), None
     for index, channel in enumerate(channels):
         if channel.name == "range":
             sampled = sampled_regions(regions, channel.usable(scale), scale)
             runs[index] = [pair_runs(shape, offset, sampled, count) for offset in offsets]
-            places = [pair_runs(shape, (0, 0), sampled, count)]
+            places = pair_runs(shape, (0, 0), sampled, count)
     return runs, places
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from napari_nss_caps.nss.kernels import kernel, map_threads
+from napari_nss_caps.nss.kernels import kernel
 
 # Sums are of s = x + y and d = x - y, which stay well conditioned as the correlation nears 1.
 _SUMS = 15
 _N, _S, _D, _SS, _SD, _DD, _S4, _S3D, _S2D2, _SD3, _D4, _ABS, _GXX, _GYY, _GXY = range(_SUMS)
-_BLOCK = 256
+_BLOCK = 272  # Not a power of two, or the sums would compete for the same cache sets.
 
 _BETAS = np.geomspace(10, 0.1, 256)
 _KURTOSES = np.exp(gammaln(1 / _BETAS) + gammaln(3 / _BETAS) - 2 * gammaln(2 / _BETAS))
@@ -31,37 +31,38 @@ def centred_spans(centres: np.ndarray, size: int, length: int) -> Spans:
     return Spans(starts.clip(0, length - size), size)
 
 
-class WindowMoments:
-    """Moments of the pairs in each window of each band; results are (bands, rows, columns).
+class Windows:
+    """A grid of windows on the bands of one scale.
 
-    A pair counts if the 2 x 2 block that starts at its first member is usable, so `rows` and
+    A pair counts if the 2 x 2 block that starts at its first member is `usable`, so `rows` and
     `columns` must stay one short of the band's far sides.
     """
 
     def __init__(
-        self,
-        bands: np.ndarray,
-        rows: Spans,
-        columns: Spans,
-        usable: np.ndarray | None = None,
-        vertical: bool = False,
+        self, rows: Spans, columns: Spans, usable: np.ndarray | None = None, vertical: bool = False
     ) -> None:
         if usable is None:
-            blocks = np.ones((1, bands.shape[2] - 1), bool)
+            blocks = np.ones((1, columns.starts[-1] + columns.size), bool)
         else:
             blocks = usable[:-1, :-1] & usable[1:, :-1] & usable[:-1, 1:] & usable[1:, 1:]
-        weights = np.ascontiguousarray(blocks).view(np.uint8)
         cuts = np.union1d(rows.starts, rows.starts + rows.size)
-        sums = np.zeros((len(bands), len(rows.starts), _SUMS, len(columns.starts)), np.float32)
         spans = (rows.starts, rows.size, columns.starts, columns.size)
-        map_threads(
-            lambda k: _window_sums(bands[k], weights, vertical, cuts, *spans, sums[k]),
-            range(len(bands)),
-            bands.size,
-        )
-        self.n = sums[:, :, _N].copy()
-        sums /= np.maximum(self.n, 1)[:, :, None]
-        self._means = sums.transpose(2, 0, 1, 3)
+        self._layout = (np.ascontiguousarray(blocks).view(np.uint8), vertical, cuts, *spans)
+        self._shape = (len(rows.starts), _SUMS, len(columns.starts))
+
+    def moments(self, band: np.ndarray) -> "WindowMoments":
+        """Sum the pairs of `band` in every window."""
+        sums = np.zeros(self._shape, np.float32)
+        _window_sums(band, *self._layout, sums)
+        return WindowMoments(sums.transpose(1, 0, 2))
+
+
+class WindowMoments:
+    """Moments of the `n` pairs in each window of one band; results are (rows, columns)."""
+
+    def __init__(self, sums: np.ndarray) -> None:
+        self.n = sums[_N]
+        self._means = np.divide(sums, np.maximum(self.n, 1), order="C")
 
     def mean_square(self) -> np.ndarray:
         """Give the mean square of the pairs' first members."""
