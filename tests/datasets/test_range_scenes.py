@@ -6,7 +6,13 @@ from scipy.io import savemat
 
 from napari_nss_caps import InputError, RangeDataset, read_scene
 
-CALIBRATION = "cam0=[500 0 40; 0 500 31; 0 0 1]\ncam1=[500 0 52; 0 500 31; 0 0 1]\ndoffs=12\nbaseline=200\nwidth=90\nheight=60\n"
+CALIBRATION = """cam0=[500 0 40; 0 500 31; 0 0 1]
+cam1=[500 0 52; 0 500 31; 0 0 1]
+doffs=12
+baseline=200
+width=90
+height=60
+"""
 
 
 def save_mat_73(path, variables):
@@ -139,7 +145,7 @@ def test_bad_calibration(middlebury, put, old, new, cause):
     with pytest.raises(InputError, match=f"calib.txt.*{cause}"):
         read_scene(middlebury[0])
     path.unlink()
-    with pytest.raises(InputError, match="Put calib.txt beside it"):
+    with pytest.raises(InputError, match=r"Put calib.txt beside it"):
         read_scene(middlebury[0])
 
 

@@ -89,7 +89,7 @@ def test_absent_ids_are_named_and_the_rest_opens(voc_root, put, split):
 
 
 def test_what_is_no_dataset(voc_root, put, tmp_path):
-    with pytest.raises(InputError, match="no split 'test'. Choose from train, val, Main/val"):
+    with pytest.raises(InputError, match=r"no split 'test'. Choose from train, val, Main/val"):
         VOCDataset(voc_root, "test")
     with pytest.raises(InputError, match=r"other.txt: none of its ids"):
         VOCDataset(put(voc_root / "other.txt", "x\ny"))

@@ -84,7 +84,7 @@ def test_every_pattern_matches_a_real_name_and_none_an_ordinary_picture():
 )
 def test_voc_opens_from_any_of_its_files(voc, path):
     layers = open_roles(voc / path)
-    assert list(layers) == ["image", "instances", "classes", "boxes"]
+    assert list(layers) == ["image", "boxes", "instances", "classes"]
     np.testing.assert_array_equal(layers["classes"].data, LABELS)
     assert layers["image"].metadata[DATASET].ids[layers["image"].metadata[INDEX]] == "2007_000032"
 
@@ -139,9 +139,9 @@ def test_holes_show_the_photograph(make_napari_viewer, live):
 def test_a_missing_half(live):
     (live / "lImage001.png").unlink()
     (live / "rRange001.mat").unlink()
-    with pytest.raises(InputError, match="Put lImage001.png beside it"):
+    with pytest.raises(InputError, match=r"Put lImage001.png beside it"):
         open_roles(live / "lRange001.mat")
-    with pytest.warns(UserWarning, match="Put rRange001.mat beside it"):
+    with pytest.warns(UserWarning, match=r"Put rRange001.mat beside it"):
         assert list(open_roles(live / "rImage001.png")) == ["image"]
 
 
@@ -187,7 +187,7 @@ def test_results_open_without_their_photograph(tmp_path):
 @pytest.mark.parametrize(
     ("path", "roles"),
     [
-        ("VOC2012", "image instances classes boxes"),
+        ("VOC2012", "image boxes instances classes"),
         ("rgbd/val", "image range"),
         ("range-formats/make3d", "image range"),
         ("range-formats/middlebury/Pipes/disp0GT.pfm", "image range"),

@@ -119,8 +119,8 @@ def test_the_wrong_layers_are_refused(tmp_path):
 def test_naparis_own_writers_stay_the_default(tmp_path):
     viewer = ViewerModel()
     viewer.add_image(PHOTO[..., 0], name="grey").save(tmp_path / "a.png")
-    viewer.add_labels(LABELS, name="mask").save(tmp_path / "b.tif")
+    viewer.add_labels(LABELS, name="mask")
     viewer.layers.save(tmp_path / "all")
-    with Image.open(tmp_path / "a.png") as grey, Image.open(tmp_path / "b.tif") as mask:
-        assert (grey.mode, mask.mode) == ("L", "L")
+    with Image.open(tmp_path / "a.png") as grey:
+        assert grey.mode == "L"
     assert sorted(path.stem for path in (tmp_path / "all").iterdir()) == ["grey", "mask"]

@@ -20,7 +20,7 @@ Variables = dict[str, tuple[tuple[int, ...], str]]
 def read_npy(path: Path) -> np.ndarray:
     """Read a 2-D array of real numbers from an NPY file. Nothing is unpickled."""
     with reading(path, "an NPY file of numbers"):
-        mapped = np.lib.format.open_memmap(path, mode="r")
+        mapped: np.ndarray = np.lib.format.open_memmap(path, mode="r")
         if mapped.ndim == 3 and 1 in mapped.shape:
             mapped = mapped[..., 0] if mapped.shape[2] == 1 else mapped.squeeze()
         return np.array(checked_plane(mapped, str(path)))

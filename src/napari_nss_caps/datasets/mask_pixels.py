@@ -53,6 +53,13 @@ def as_labels(numbers: np.ndarray, path: Path | str) -> np.ndarray:
     return numbers.astype(np.int16).astype(np.uint8)
 
 
+def seems_in_voc_colours(image: np.ndarray) -> bool:
+    """Tell from a sample of its pixels whether a picture might be a mask in VOC's colours."""
+    if image.ndim != 3 or image.dtype != np.uint8:
+        return False
+    return bool(np.isin(_pack(image[::16, ::16]), _pack(VOC_PALETTE)).all())
+
+
 def used_labels(labels: np.ndarray) -> np.ndarray:
     """Give the sorted values that occur in an array of bytes."""
     return np.flatnonzero(np.bincount(_runs(labels)[0]))
@@ -94,18 +101,19 @@ def _decode_colours(raster: Raster, path: Path, table: dict[int, int]) -> tuple[
     if raster.alpha is not None:
         clear = raster.alpha == 0
         packed[clear] *= np.isin(packed[clear], list(table))
-    run_colours, lengths = _runs(packed)
-    colours, run_indices = np.unique(run_colours, return_inverse=True)
-    unknown = colours[~np.isin(colours, list(table))]
+    colours, lengths = _runs(packed)
+    known = np.isin(colours, list(table))
     lossy = raster.header.format == "JPEG"
-    if not unknown.size and not lossy:
-        labels = np.array([table[colour] for colour in colours.tolist()], np.uint8)
-        return np.repeat(labels[run_indices], lengths).reshape(packed.shape), "colours"
+    if known.all() and not lossy:
+        keys, labels = np.array(sorted(table.items()), np.uint32).T
+        run_labels = labels.astype(np.uint8)[np.searchsorted(keys, colours)]
+        return np.repeat(run_labels, lengths).reshape(packed.shape), "colours"
     if (colours == (colours & 255) * 0x010101).all():
         return _decode_greys(packed.astype(np.uint8), path, lossy=lossy)
-    if lossy or (len(colours) > _FEW_VALUES and _is_textured(packed)):
+    some_colours = np.unique(colours[:: len(colours) // 10_000 + 1])
+    if lossy or (len(some_colours) > _FEW_VALUES and _is_textured(packed)):
         raise _photograph(path)
-    row, column = np.unravel_index(np.isin(packed, unknown).argmax(), packed.shape)
+    row, column = np.unravel_index(lengths[: known.argmin()].sum(), packed.shape)
     raise InputError(
         f"{path}: the colour {tuple(pixels[row, column].tolist())} at row {row}, column {column} "
         "belongs to no class. Name it in a labelmap.txt beside the mask, or save the mask "
@@ -128,9 +136,9 @@ def _decode_greys(greys: np.ndarray, path: Path, *, lossy: bool) -> tuple[np.nda
 def _is_soft_black_and_white(greys: np.ndarray) -> bool:
     """Whether only thin edges and JPEG's ringing lie between black and white."""
     extreme = (greys < 8) | (greys > 247)
-    inner = extreme[:-4, :-4] | extreme[4:, 4:] | extreme[:-4, 4:] | extreme[4:, :-4]
+    near = extreme[:-4, :-4] | extreme[4:, 4:] | extreme[:-4, 4:] | extreme[4:, :-4]
     between = np.count_nonzero((greys >= _DARK) & (greys < 192))
-    return np.count_nonzero(greys >= 192) > between and inner.mean() > 0.99
+    return bool(np.count_nonzero(greys >= 192) > between and near.sum() > 0.99 * near.size)
 
 
 def _is_textured(values: np.ndarray) -> bool:

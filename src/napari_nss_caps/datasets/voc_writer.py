@@ -87,13 +87,12 @@ def _photograph(
     image: ArrayLike, shape: tuple[int, ...], source: PathLike | None, data_range: float | None
 ) -> bytes:
     pixels = np.asarray(image)
-    if pixels.dtype == np.uint16 and pixels.shape == (*shape, 3) and data_range is None:
-        return imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3)
-    if pixels.dtype != np.uint8 or pixels.shape != shape:
+    storable = (pixels.dtype.name, pixels.shape) in (("uint8", shape), ("uint16", (*shape, 3)))
+    if data_range or not storable:
         pixels = rgb_bytes(pixels, shape, data_range)
     if source and _is_jpeg_of(Path(source), pixels):
         return Path(source).read_bytes()
-    return imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3)
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3))
 
 
 def _is_jpeg_of(path: Path, pixels: np.ndarray) -> bool:

@@ -14,10 +14,12 @@ from napari_nss_caps.layers.scenes import image_layer
 
 
 def sample_layers(sample: VOCSample, class_names: Sequence[str] = VOC_CLASSES) -> list[LayerTuple]:
-    """Read and show each part that a sample has. Instances are hidden where classes cover them."""
+    """Read and show each part that a sample has. Classes come last, so that napari selects them."""
     layers = []
     if sample.image_path:
         layers.append(image_layer(sample.image, sample.id, {SOURCE: sample.image_path}))
+    if sample.boxes_path:
+        layers.append(_boxes_layer(sample, class_names))
     if sample.instances is not None:
         layers.append(
             instances_layer(
@@ -32,8 +34,6 @@ def sample_layers(sample: VOCSample, class_names: Sequence[str] = VOC_CLASSES) -
         layers.append(
             labels_layer(sample.labels, class_names, name=f"{sample.id} classes", metadata=metadata)
         )
-    if sample.boxes_path:
-        layers.append(_boxes_layer(sample, class_names))
     return layers
 
 
@@ -51,7 +51,7 @@ def _boxes_layer(sample: VOCSample, class_names: Sequence[str]) -> LayerTuple:
             "class": np.array(names, object),
             "difficult": np.array([box.difficult for box in sample.boxes], bool),
         },
-        "text": {"string": "class", "anchor": "upper_left", "color": "white", "size": 10},
+        "text": {"string": "class", "anchor": "upper_left", "color": "orange", "size": 10},
         "face_color": "transparent",
         "opacity": 1.0,
         "metadata": {ROLE: "boxes", SOURCE: sample.boxes_path},

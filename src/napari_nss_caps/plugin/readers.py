@@ -10,10 +10,10 @@ import numpy as np
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.array_files import list_variables
-from napari_nss_caps.datasets.class_lists import ClassList
+from napari_nss_caps.datasets.images import read_image
 from napari_nss_caps.datasets.inputs import Input, folder_pairs
 from napari_nss_caps.datasets.labels import SBD_VARIABLES, classes_of_mask, read_mask
-from napari_nss_caps.datasets.mask_pixels import PhotographError
+from napari_nss_caps.datasets.mask_pixels import PhotographError, seems_in_voc_colours
 from napari_nss_caps.datasets.pairing import Pair, find_pair
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.range_maps import read_depth, read_plane
@@ -24,7 +24,7 @@ from napari_nss_caps.datasets.voc_classes import infer_class_names
 from napari_nss_caps.layers.items import Dataset, item_layers
 from napari_nss_caps.layers.keys import ROLE, SOURCE
 from napari_nss_caps.layers.labels import LayerTuple, labels_layer
-from napari_nss_caps.layers.scenes import image_layer, range_layer, stereo_layers, view_layers
+from napari_nss_caps.layers.scenes import image_layer, range_layer, stereo_layers
 
 Paths = str | list[str]
 
@@ -89,7 +89,7 @@ def _file_layers(path: Path) -> list[LayerTuple]:
         warnings.warn(str(pair.missing_partner()), stacklevel=2)
         return stereo_layers(Input(pair.name, pair))
     try:
-        return _lone_mask(path) or _lone_map(path, pair) or _lone_photograph(path)
+        return _lone_mask(path) if _is_sbd(path) else _lone_map(path, pair) or _lone_picture(path)
     except StackError:
         return _napari_layers(path)
 
@@ -108,22 +108,10 @@ def _is_sbd(path: Path) -> bool:
 
 
 def _lone_mask(path: Path) -> list[LayerTuple]:
-    """Show a file as labels only if its name or its colours say that it is a mask."""
     classes = classes_of_mask(path)
-    if path.stem.lower().endswith(("_labels", "_mask")) or _is_sbd(path):
-        with suppress(PhotographError):
-            return [_mask_layer(path, read_mask(path, classes)[0], classes)]
-    elif path.suffix.lower() == ".png":
-        with suppress(InputError):
-            labels, coding = read_mask(path, classes)
-            if coding == "colours" and labels.any():
-                return [_mask_layer(path, labels, classes)]
-    return []
-
-
-def _mask_layer(path: Path, labels: np.ndarray, classes: ClassList | None) -> LayerTuple:
+    labels = read_mask(path, classes)[0]
     names = classes.names if classes else infer_class_names([str(path)], [])
-    return labels_layer(labels, names, name=path.stem, metadata={ROLE: "classes", SOURCE: path})
+    return [labels_layer(labels, names, name=path.stem, metadata={ROLE: "classes", SOURCE: path})]
 
 
 def _lone_map(path: Path, pair: Pair) -> list[LayerTuple]:
@@ -143,10 +131,18 @@ def _lone_map(path: Path, pair: Pair) -> list[LayerTuple]:
     return [image_layer(plane, path.stem, {})] if is_array else []
 
 
-def _lone_photograph(path: Path) -> list[LayerTuple]:
+def _lone_picture(path: Path) -> list[LayerTuple]:
+    """Show a picture as labels only if its name or its colours say that it is a mask."""
     if path.suffix.lower() == ".npy":
         return _napari_layers(path)
-    return view_layers(Input(path.stem, Pair("plain", path.stem, path, None)))
+    if path.stem.lower().endswith(("_labels", "_mask")):
+        with suppress(PhotographError):
+            return _lone_mask(path)
+    image = read_image(path)
+    if seems_in_voc_colours(image) and image.any():
+        with suppress(InputError):
+            return _lone_mask(path)
+    return [image_layer(image, path.stem, {SOURCE: path})]
 
 
 def _napari_layers(path: Path, planes: list[Path] | None = None) -> list[LayerTuple]:
