@@ -1,6 +1,5 @@
 """Training examples: views of photographs with their features and what is known of their depth."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
+from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.feature_cache import FeatureCache, Tensors, fingerprint
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.core.progress import Progress
@@ -23,6 +23,7 @@ from napari_nss_caps.depth.views import STRIDE, VIEWS_VERSION, View, packed_feat
 
 PHOTOGRAPHS = "photographs without range"
 """The set of the sources that `photograph_sources` gives."""
+_MOST_VIEWS = 18
 _FURNITURE = ("chair", "diningtable", "sofa")
 """Unlabelled things stand on these, so they are not taken to be in front of the background."""
 
@@ -59,7 +60,8 @@ def range_sources(dataset: RangeDataset) -> list[Source]:
         return Truth(scene.image, scene.range, scene.beyond, unknown)
 
     sets = set_names(dataset.names)
-    views = {name: min(18, max(2, round(36 / math.sqrt(n)))) for name, n in Counter(sets).items()}
+    sizes = Counter(sets).items()
+    views = {name: max(2, round(_MOST_VIEWS * min(1, 2 / size**0.5))) for name, size in sizes}
     return [
         Source(item.name, name, [item.path, *item.files], partial(read, index), views[name])
         for index, (item, name) in enumerate(zip(dataset.sources, sets, strict=True))
@@ -123,6 +125,11 @@ class Examples:
             cache / "targets", keys, lambda index: _targets(*view_of(index)), progress
         )
         self.key = fingerprint(keys)
+        if not any(self.targets[i]["log_range"].isfinite().any() for i in range(len(keys))):
+            raise InputError(
+                f"{sources[0].files[0].parent}: its range maps hold no distance, so there is "
+                "nothing to learn from. Check that they have positive values."
+            )
         keys = [f"{photographs[owner]}-{number}" for owner, number in owners]
         self.features = FeatureCache(cache / "features", keys, features, progress)
 

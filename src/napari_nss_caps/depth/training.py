@@ -19,6 +19,7 @@ from napari_nss_caps.depth.neural import NeuralDepthModel
 from napari_nss_caps.depth.neural_training import HeadTrainer
 
 DEFAULT_STEPS = 4000
+_LEARNING_RATE = 1e-3
 
 
 def train_depth(
@@ -54,7 +55,7 @@ def train_depth(
         raise InputError(f"model: {model!r} cannot be trained. Choose {' or '.join(DEPTH_MODELS)}.")
     if model == "nss" and (photographs is not None or steps is not None):
         raise InputError("photographs and steps apply to dinov2 only. Leave them out for nss.")
-    schedule = Schedule(DEFAULT_STEPS if steps is None else steps, seed=seed)
+    schedule = Schedule(DEFAULT_STEPS if steps is None else steps, _LEARNING_RATE, seed=seed)
     path = Path(out) / "model.safetensors"
     check_writable(path, overwrite=overwrite)
     kept = Path(out) / "cache" if cache is None else Path(cache)
