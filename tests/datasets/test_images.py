@@ -158,6 +158,9 @@ def blank_png(height, width, rows):
 def test_pixel_limit_is_checked_from_the_header(put):
     with pytest.raises(InputError, match=r"huge.png.*400 megapixels"):
         read_image(put("huge.png", blank_png(100_000, 100_000, rows=1)))
+    frame = struct.pack(">HBHHB", 11, 8, 60_000, 60_000, 1) + b"\x01\x11\0"
+    with pytest.raises(InputError, match=r"huge.jpg.*400 megapixels"):
+        read_image(put("huge.jpg", b"\xff\xd8\xff\xc0" + frame + b"\xff\xda"))
 
 
 def test_file_size_limit(put):
@@ -169,10 +172,26 @@ def test_file_size_limit(put):
 
 
 @pytest.mark.filterwarnings("error")
-def test_panorama_past_pillows_limit_opens_without_changing_it(put):
-    limit = Image.MAX_IMAGE_PIXELS
-    assert read_image(put("a.png", blank_png(5000, 40_000, rows=5000))).shape == (5000, 40_000)
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_panorama_past_pillows_limit_opens_without_changing_it(put, suffix):
+    limit, pixels = Image.MAX_IMAGE_PIXELS, np.zeros((5000, 40_000), np.uint8)
+    encode = {
+        "png": lambda: blank_png(*pixels.shape, rows=5000),
+        "jpg": lambda: imagecodecs.jpeg8_encode(pixels),
+        "tif": lambda: imagecodecs.tiff_encode(pixels, compression="zstd"),
+    }
+    assert read_image(put(f"a.{suffix}", bytes(encode[suffix]()))).shape == pixels.shape
     assert limit == Image.MAX_IMAGE_PIXELS
+
+
+def test_jpeg_with_broken_exif_padding_and_a_long_profile(put, photo):
+    profile = p3_profile()
+    options = {"progressive": True, "icc_profile": profile}
+    expected = read_image(put("a.jpg", photo, **options))
+    options |= {"icc_profile": profile + bytes(70_000), "exif": b"Exif\0\0broken"}
+    content = put("b.jpg", photo, **options).read_bytes()
+    padded = content.replace(b"\xff\xdb", b"\xff\xff\xff\xdb", 1) + b"a phone's trailer"
+    np.testing.assert_array_equal(read_image(put("b.jpg", padded)), expected)
 
 
 def test_readers_and_writers_import_no_torch():

@@ -133,7 +133,8 @@ def test_labelmap_gives_the_colours(put, labels):
         ("class_names.txt", "\n", "lists 0 classes"),
         ("class_names.txt", "".join(f"c{n}\n" for n in range(256)), "lists 256 classes"),
         ("class_names.txt", "café".encode("utf-16"), "not UTF-8"),
-        ("labelmap.txt", "a:1,2,3::\nb:1,2,3::\n", "share a colour"),
+        ("labelmap.txt", "a:1,2,3::\nb:1,2,3::\n", "'a' shares its colour"),
+        ("labelmap.txt", "Classes\na:1;2;3\n", "'Classes' has no colour"),
         ("labelmap.txt", "a:1,2,300::\n", "no colour in 'a:1,2,300::'"),
     ],
 )

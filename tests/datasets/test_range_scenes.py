@@ -230,6 +230,7 @@ def test_range_of_another_shape_or_kind(put, photo, ranges):
         ("a.jpg", "a_depth.png"),
         ("a_range.tif", "a.jpg"),
         ("a.mat", "a.jpg"),
+        (".png", "_depth.png"),
     ],
 )
 def test_missing_partner_is_named(put, name, partner):

@@ -60,8 +60,9 @@ def test_files_are_read_only_when_asked_for(voc_root):
 def test_litter_and_upper_case(voc_root, put, photo):
     for name in ("._a.jpg", ".DS_Store", "Thumbs.db"):
         put(voc_root / "JPEGImages" / name, "litter")
-    put(voc_root / "JPEGImages" / "d [1].é.JPG", photo)
-    assert VOCDataset(voc_root).ids == ("a", "b", "c", "d [1].é")
+    put(voc_root / "JPEGImages" / "d [1].e\u0301.JPG", photo)
+    assert VOCDataset(voc_root).ids == ("a", "b", "c", "d [1].e\u0301")
+    assert len(VOCDataset(put(voc_root / "test.txt", "d [1].\u00e9"))) == 1
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from napari_nss_caps.datasets.reading import read_lines
 Rgb = tuple[int, int, int]
 
 CLASS_NAMES_FILE = "class_names.txt"
-_VOID_NAMES = ("__ignore__", "ignored")
+_VOID_LINES = ("__ignore__", "ignored:")
 _BACKGROUND_NAMES = ("background", "_background_", "__background__")
 # name:red,green,blue:parts:actions, where the name may hold colons and the rest may be empty.
-_LABELMAP_LINE = re.compile(r"(.+?):\s*(\d[^:]*,[^:]*)?(:[^:]*){0,2}")
+_LABELMAP_LINE = re.compile(r"(.+?):\s*([\d,][^:]*)?(:[^:]*){0,2}")
 _LONGEST_LINE = 1000
 
 
@@ -38,7 +38,7 @@ def find_class_list(*folders: Path) -> ClassList | None:
 
 def read_class_list(path: Path) -> ClassList:
     """Read one class a line. Label 0 is the first, or a label map's background."""
-    lines = [line for line in read_lines(path) if line.partition(":")[0] not in _VOID_NAMES]
+    lines = [line for line in read_lines(path) if not line.startswith(_VOID_LINES)]
     if any(len(line) > _LONGEST_LINE for line in lines):
         raise InputError(
             f"{path}: a line is over {_LONGEST_LINE} characters. List one class a line."
@@ -53,9 +53,17 @@ def read_class_list(path: Path) -> ClassList:
     colours = tuple(colour for _, colour in entries if colour)
     if not any(map(any, colours)):
         return ClassList(path, names)
-    if len(set(colours)) < len(names):
-        raise InputError(f"{path}: classes share a colour, or lack one. Give each its own.")
+    for name, colour in entries:
+        if colours.count(colour) != 1:
+            fault = "shares its colour" if colour else "has no colour"
+            raise InputError(f"{path}: {name!r} {fault}. Write each as name:red,green,blue::.")
     return ClassList(path, names, colours)
+
+
+def is_listable(name: str) -> bool:
+    """Tell whether a class name would be read back from a list."""
+    one_line = len(name.splitlines()) == 1 and len(name) <= _LONGEST_LINE
+    return one_line and not name.startswith(("# ", *_VOID_LINES))
 
 
 def spelled_alike(names: list[str]) -> tuple[str, ...]:
@@ -67,7 +75,7 @@ def _parse(line: str, path: Path) -> tuple[str, Rgb | None]:
     match = _LABELMAP_LINE.fullmatch(line)
     if not match or not match[2]:
         return (match[1].strip() if match else line), None
-    parts = [part.strip() for part in match[2].split(",")]
+    parts = re.split(r"\s*[,;\s]\s*", match[2].strip())
     if len(parts) != 3 or not all(part.isdecimal() and int(part) < 256 for part in parts):
         raise InputError(
             f"{path}: no colour in {line!r}. Write name:red,green,blue:: with 0 to 255."

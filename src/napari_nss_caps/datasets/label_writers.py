@@ -11,7 +11,12 @@ from PIL import Image
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write
 from napari_nss_caps.core.limits import MAX_CLASSES
-from napari_nss_caps.datasets.class_lists import CLASS_NAMES_FILE, find_class_list, spelled_alike
+from napari_nss_caps.datasets.class_lists import (
+    CLASS_NAMES_FILE,
+    find_class_list,
+    is_listable,
+    spelled_alike,
+)
 from napari_nss_caps.datasets.mask_pixels import as_labels
 from napari_nss_caps.datasets.palette import VOC_CLASSES, VOC_PALETTE
 from napari_nss_caps.datasets.planes import checked_plane
@@ -43,8 +48,11 @@ def class_list_update(
 ) -> dict[Path, bytes]:
     """Give the class list to write, if any. It may add classes but, unless told, renames none."""
     names = spelled_alike([name.strip() for name in class_names])
-    if not 0 < len(names) <= MAX_CLASSES or any(len(name.splitlines()) != 1 for name in names):
-        raise InputError(f"class_names: expected 1 to {MAX_CLASSES} names, each of one line.")
+    if not 0 < len(names) <= MAX_CLASSES or not all(map(is_listable, names)):
+        raise InputError(
+            f"class_names: expected 1 to {MAX_CLASSES} names, each of one line and none "
+            "beginning with '# ' or '__ignore__'."
+        )
     listed = find_class_list(folder)
     in_use = listed.names if listed else ()
     if not listed and any(folder.glob("SegmentationClass/[!.]*")):

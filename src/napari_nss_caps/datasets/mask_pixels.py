@@ -88,8 +88,13 @@ def _decode_palette(
         if by_colour:
             labels = np.array([table.get(colour, 0) for colour in colours.tolist()], np.uint8)
             return labels[indices], "colours"
-    if len(used) > _FEW_VALUES and _is_textured(indices):
-        raise _photograph(path)
+    if len(used) > _FEW_VALUES:
+        # Few colours turn a photograph's smooth parts into broad bands, but of similar colours.
+        steps = np.diff(
+            palette.take(_runs(indices)[0], axis=0, mode="clip").astype(np.int16), axis=0
+        )
+        if _is_textured(indices, 16 if np.median(np.abs(steps).max(axis=1)) < 32 else 4):
+            raise _photograph(path)
     return as_labels(indices, path), "own palette"
 
 
@@ -141,11 +146,11 @@ def _is_soft_black_and_white(greys: np.ndarray) -> bool:
     return bool(np.count_nonzero(greys >= 192) > between and near.sum() > 0.99 * near.size)
 
 
-def _is_textured(values: np.ndarray) -> bool:
-    """Whether, outside its plain ground, a picture changes value every few pixels."""
+def _is_textured(values: np.ndarray, run_length: int = 4) -> bool:
+    """Whether, outside its plain ground, a picture changes value within `run_length` pixels."""
     run_values, lengths = _runs(values)
     figure = run_values != run_values[lengths.argmax()]
-    return lengths[figure].sum() < 4 * np.count_nonzero(figure)
+    return lengths[figure].sum() < run_length * np.count_nonzero(figure)
 
 
 def _photograph(path: Path) -> PhotographError:

@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def valid_orientation(tag: object) -> int:
+    """Give the value of an orientation tag, or 1 if it is absent or nonsense."""
+    return int(tag) if isinstance(tag, int) and 1 <= tag <= 8 else 1
+
+
 def turn_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     """View stored pixels as EXIF `orientation` (1 to 8) says that they are to be shown."""
     transpose, flip_rows, flip_columns = _steps(orientation)

@@ -86,7 +86,7 @@ class Pair:
         """Give the error that says which file is missing."""
         key = self.key
         image, range_file = {
-            "live": (f"{self.name}.png", f"{key[0]}Range{key[1:]}.mat"),
+            "live": (f"{self.name}.png", f"{key[:1]}Range{key[1:]}.mat"),
             "middlebury": (f"im{key}.png", f"disp{key}GT.pfm or disp{key}.pfm"),
             "make3d": (f"img-{key}.jpg", f"depth_sph_corr-{key}.mat"),
             "plain": (f"{key}.jpg or .png", f"{key}_depth.png (or .tif, .npy, .mat)"),

@@ -3,27 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.limits import check_pixels
+from napari_nss_caps.datasets.orientation import valid_orientation
 from napari_nss_caps.datasets.raster import Colour, Header, Raster
 
+TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WHITE_IS_ZERO, _YCBCR = 0, 6
 _COLOURS: dict[int, Colour] = {0: "grey", 1: "grey", 2: "rgb", 3: "palette", 5: "cmyk", 6: "rgb"}
 
 
 class StackError(InputError):
     """A TIFF file holds more than one image."""
-
-
-def is_tiff(file: BinaryIO) -> bool:
-    """Tell by its first bytes whether `file` is a TIFF, and rewind it."""
-    mark = file.read(4)
-    file.seek(0)
-    return mark in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read_tiff_header(path: Path) -> Header:
@@ -79,11 +74,5 @@ def _header(page: Any) -> Header:
     colour = _COLOURS[page.photometric]
     if colour == "grey" and page.samplesperpixel in (3, 4):
         colour = "rgb"  # As some scientific software writes colour.
-    orientation = page.tags.valueof("Orientation", 1)
-    return Header(
-        "TIFF",
-        (page.imagelength, page.imagewidth),
-        colour,
-        int(orientation) if orientation in range(1, 9) else 1,
-        page.iccprofile,
-    )
+    orientation = valid_orientation(page.tags.valueof("Orientation"))
+    return Header("TIFF", (page.imagelength, page.imagewidth), colour, orientation, page.iccprofile)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from pathlib import Path
+from unicodedata import normalize
 
 from napari_nss_caps.datasets.images import IMAGE_EXTENSIONS
 from napari_nss_caps.datasets.reading import list_folder, read_lines, split_name
@@ -48,6 +49,8 @@ def _listed_id(line: str, known: Container[str]) -> str:
         stem, extension = split_name(name)
         name = stem if extension in IMAGE_EXTENSIONS else name
         for candidate in (name, name.rpartition("/")[2]):
-            if candidate in known:
-                return candidate
+            # macOS may store an accent apart from its letter, where a list has them as one.
+            for spelling in (candidate, normalize("NFC", candidate), normalize("NFD", candidate)):
+                if spelling in known:
+                    return spelling
     return unflagged or line
