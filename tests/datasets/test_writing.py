@@ -198,3 +198,9 @@ def test_table_keeps_numbers_and_defuses_formulas(tmp_path):
     assert [float(row[1]) for row in rows] == table["=rho"].tolist()
     assert [row[2] for row in rows[:2]] == ["-1", "'-x"]
     assert table["name"].tolist() == texts
+
+
+def test_a_table_in_parts_equals_the_whole(tmp_path):
+    table = pd.DataFrame({"name": ["a", "=b", "c"], "rho": [0.1, np.nan, -0.3]})
+    parts = write_table(tmp_path / "parts.csv", (table[row : row + 1] for row in range(3)))
+    assert parts.read_bytes() == write_table(tmp_path / "whole.csv", table).read_bytes()

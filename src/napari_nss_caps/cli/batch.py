@@ -58,7 +58,7 @@ def run_batch(
                 try:
                     work(item, readings.pop(0).result(), progress)
                 except (InputError, MemoryError, OSError) as error:
-                    failures.append(_describe(error, item))
+                    failures.append(item.describe(error))
     finally:  # Also after Ctrl-C.
         for failure in failures:
             typer.echo(f"Error: {failure}", err=True)
@@ -66,10 +66,3 @@ def run_batch(
         if len(items) > 1:
             typer.echo(f"{len(failures)} of {len(items)} photographs failed.", err=True)
         raise typer.Exit(1)
-
-
-def _describe(error: Exception, item: "Input") -> str:
-    """Name the file, which a message about its pixels does not."""
-    message = "out of memory. Shrink it." if isinstance(error, MemoryError) else str(error)
-    named = any(str(path) in message for path in (item.path, *item.files))
-    return message if named else f"{item.path}: {message}"

@@ -73,6 +73,12 @@ class Input:
         """Read the photograph alone."""
         return read_photograph(self.pair)[0]
 
+    def describe(self, error: Exception) -> str:
+        """Give the message of a failure with the file's name, which one about pixels lacks."""
+        message = "out of memory. Shrink it." if isinstance(error, MemoryError) else str(error)
+        named = any(str(path) in message for path in (self.path, *self.files))
+        return message if named else f"{self.path}: {message}"
+
 
 def find_inputs(paths: Iterable[PathLike], *, exclude: PathLike | None = None) -> list[Input]:
     """List the photographs that `paths` name or hold, in order and once each.

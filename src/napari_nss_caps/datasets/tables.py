@@ -1,6 +1,7 @@
 """Tables as CSV."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,22 +13,33 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-def write_table(path: PathLike, table: "pd.DataFrame", *, overwrite: bool = False) -> Path:
+def write_table(
+    path: PathLike, table: "pd.DataFrame | Iterable[pd.DataFrame]", *, overwrite: bool = False
+) -> Path:
     """Write a table, without its index, as CSV in UTF-8 with the mark that spreadsheets look for.
 
     Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe
-    in front.
+    in front. `table` may come in parts with the same columns, which are written as they come.
     """
-    safe = table.copy()
+    import pandas as pd
+
+    with (
+        atomic_write(path, overwrite=overwrite) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
+        for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            _without_formulas(part).to_csv(
+                file, header=number == 0, index=False, lineterminator="\r\n"
+            )
+    return Path(path)
+
+
+def _without_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
+    safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "biufcmM":
             safe.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))
-    safe = safe.rename(columns=_as_text)
-    with atomic_write(path, overwrite=overwrite) as partial:
-        safe.to_csv(
-            partial, index=False, encoding="utf-8-sig", errors="replace", lineterminator="\r\n"
-        )
-    return Path(path)
+    return safe
 
 
 def _as_text(cell: object) -> object:
