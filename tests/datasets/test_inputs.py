@@ -31,6 +31,14 @@ def test_maps_masks_results_and_litter_are_not_photographs(put, photo, labels, r
     assert (second.read().range, second.read().image.shape) == (None, photo.shape)
 
 
+def test_results_of_an_earlier_run_are_not_input(put, photo, labels, ranges, tmp_path):
+    for name in ("a.jpg", "bottle_labels.png", "old/a_preview.jpg"):
+        put(name, photo)
+    put("old/a_relative_depth.tif", ranges)
+    put("older/a_labels.png", labels)
+    assert names(tmp_path) == ["a", "bottle_labels"]
+
+
 def test_both_files_of_a_pair_are_one_input(put, photo, ranges, tmp_path):
     assert names(put("a.jpg", photo), put("a_depth.npy", ranges), tmp_path) == ["a"]
 

@@ -20,7 +20,7 @@ from napari_nss_caps.datasets.safe_names import unique_names
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.datasets.voc_folders import has_one_channel, holds_no_photographs, loose_masks
 
-_DERIVED = re.compile(r"(.+)_(confidence|uncertainty)", re.IGNORECASE)
+_RESULT = re.compile(r"(.+)_(labels|confidence|uncertainty|relative_depth|preview)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +131,17 @@ def name_pairs(pairs: list[Pair]) -> list[Input]:
 
 
 def _without_masks(folder: Path, names: list[str]) -> Iterator[str]:
+    """Leave out masks, and what the commands wrote on an earlier run."""
     masks = loose_masks(folder, names)
-    stems = {split_name(name)[0] for name in names}
+    stems = {name: split_name(name)[0] for name in names}
+    results = {name: match[1] for name in names if (match := _RESULT.fullmatch(stems[name]))}
+    # A result lies beside its photograph, or beside other results that are plainly no photographs.
+    sources = {
+        *stems.values(),
+        *(at for name, at in results.items() if has_one_channel(folder / name)),
+    }
     for name in names:
-        derived = _DERIVED.fullmatch(split_name(name)[0])
-        if not (derived and derived[1] in stems) and not (
-            name in masks and _is_mask(folder / name)
-        ):
+        if results.get(name) not in sources and not (name in masks and _is_mask(folder / name)):
             yield name
 
 
