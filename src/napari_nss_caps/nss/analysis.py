@@ -8,14 +8,13 @@ import pandas as pd
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import CURVE_COLUMNS, bands_table, fit_band
 from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum, white_noise_curve
 from napari_nss_caps.nss.channels import as_region_map, one_channel
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
 from napari_nss_caps.nss.joint import JointHistogram, joint_counts
-from napari_nss_caps.nss.kernels import map_threads
 from napari_nss_caps.nss.maps import checked_window
 from napari_nss_caps.nss.mggd import MGGD
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
@@ -33,6 +32,7 @@ from napari_nss_caps.nss.pairs import (
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
 from napari_nss_caps.nss.subbands import ScaleBands
+from napari_nss_caps.nss.tables import CURVE_COLUMNS, bands_table
 from napari_nss_caps.nss.windows import centred_spans
 
 Box = tuple[int, int, int, int]
@@ -145,10 +145,8 @@ class ChannelAnalysis:
         if fits is None:
             bands = self._bands[level]
             samples = len(bands) * int(runs.lengths.sum())
-            fits = np.hstack(
-                map_threads(lambda band: fit_band(band, runs, level), [*bands], samples)
-            )
-            fits = fits.reshape(1, len(bands), -1)
+            rows = map_threads(lambda band: bggd.fit_band(band, runs, level), [*bands], samples)
+            fits = np.stack(rows, axis=1)
             if whole:
                 self._whole_fits[level, offset] = fits
         table = bands_table({"channel": [self.channel], "scale": [scale]}, [offset], fits)

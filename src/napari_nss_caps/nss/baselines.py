@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.fft import prev_fast_len
 
-from napari_nss_caps.nss.band_fits import RHO, fit_band
+from napari_nss_caps.nss.bggd import RHO, fit_band
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count
 from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import Offset, OffsetLike, as_offset, pair_runs

@@ -21,7 +21,7 @@ from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.lab_kernel import lab_planes
-from napari_nss_caps.nss.names import CHANNELS, check_choice
+from napari_nss_caps.nss.names import CHANNELS, checked_channels
 
 HOLE_REACH = 4
 """Coefficients this many samples from a hole, or fewer, are left out."""
@@ -64,9 +64,7 @@ def prepare_channels(
         pixels = pixels[..., :1]
     if names is None:
         names = [*CHANNELS[: pixels.shape[2]], *(["range"] if range_map is not None else [])]
-    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
-    for name in names or [None]:
-        check_choice(name, "channel", CHANNELS)
+    names = checked_channels(names)
     found = {name: Channel(name, None) for name in names}
     if set(names) - {"range"}:
         lightness_only = not set(names) & {"a", "b"}

@@ -1,12 +1,14 @@
 """The joint histogram of neighbouring coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from napari_nss_caps.nss.kernels import kernel
-from napari_nss_caps.nss.mggd import MGGD
+from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.kernels import kernel
+from napari_nss_caps.nss.bggd import MIN_PAIRS
+from napari_nss_caps.nss.mggd import MGGD, fit_mggd
 from napari_nss_caps.nss.pairs import Runs
 
 
@@ -62,6 +64,19 @@ class JointHistogram:
 
     def __repr__(self) -> str:
         return f"JointHistogram(n={self.n}, bins={len(self.counts)}, limit={self.edges[-1]:g})"
+
+
+def binned_fit(edges: np.ndarray, counts: np.ndarray) -> JointHistogram:
+    """Fit a BGGD to the bins themselves, for counts whose pairs are no longer at hand."""
+    joint = JointHistogram(edges, counts, int(counts.sum()), None)
+    # Pairs that crowd into the few bins around zero have no shape that the bins could show.
+    if joint.n < MIN_PAIRS or np.count_nonzero(counts) <= 16:
+        return joint
+    try:
+        model = fit_mggd(square_grid(joint.centres).reshape(-1, 2), counts.ravel(), device="cpu")
+    except InputError:
+        return joint
+    return replace(joint, model=model)
 
 
 def square_grid(points: np.ndarray) -> np.ndarray:

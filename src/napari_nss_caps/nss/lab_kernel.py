@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_nss_caps.core.colour import D65_WHITE, XYZ_FROM_RGB
-from napari_nss_caps.nss.kernels import kernel, map_threads
+from napari_nss_caps.core.kernels import kernel, map_threads
 
 _MIX = (np.array(XYZ_FROM_RGB) / np.array(D65_WHITE)[:, None]).astype(np.float32)
 _STRIP_PIXELS = 1 << 17

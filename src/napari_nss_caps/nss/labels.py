@@ -10,14 +10,14 @@ from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import curves_table, fit_band
 from napari_nss_caps.nss.channels import as_region_map, distances, one_channel, prepare_channels
 from napari_nss_caps.nss.filters import Shape
-from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
-from napari_nss_caps.nss.pairs import OffsetLike, as_offset, as_offsets, pair_runs, sampled_regions
+from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count
+from napari_nss_caps.nss.pairs import OffsetLike, as_offset, pair_runs, sampled_regions
 from napari_nss_caps.nss.scene import SceneStatistics, tabulate
 from napari_nss_caps.nss.subbands import ScaleBands, spectrum_for_scale
-from napari_nss_caps.nss.survey import survey
+from napari_nss_caps.nss.survey import Settings, survey
+from napari_nss_caps.nss.tables import curves_table
 
 MAX_LABELS = 20_000
 
@@ -45,21 +45,10 @@ def label_statistics(
 
     The other arguments are those of `scene_statistics`. The tables gain a `label` column.
     """
-    orientations = checked_count(orientations, "orientations", 1, MAX_ORIENTATIONS)
-    neighbours = as_offsets(offsets)
-    planes, shape = prepare_channels(image, range_map, channels, data_range, device)
+    settings = Settings.checked(channels, scales, orientations, offsets, baselines, data_range)
+    planes, shape = prepare_channels(image, range_map, settings.channels, data_range, device)
     values, regions = _numbered(labels, shape, ignore)
-    found = survey(
-        planes,
-        shape,
-        checked_scales(shape, scales),
-        orientations,
-        neighbours,
-        regions=regions,
-        count=len(values),
-        baselines=baselines,
-        progress=progress,
-    )
+    found = survey(planes, shape, settings, regions=regions, count=len(values), progress=progress)
     return tabulate(found, values)
 
 
@@ -94,7 +83,7 @@ def label_summary(
     bands = ScaleBands(spectrum, level)
     runs = pair_runs(bands.shape, offset, sampled, len(values))
     parts = bands.map(
-        lambda k: fit_band(bands.band(spectrum, k), runs, level),
+        lambda k: bggd.fit_band(bands.band(spectrum, k), runs, level),
         lambda k: announce(progress, k, orientations, "Fitting bands"),
     )
     announce(progress, orientations, orientations, "Fitting bands")

@@ -10,7 +10,6 @@ from napari_nss_caps.core.arrays import Array, ArrayInput, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress, announce
-from napari_nss_caps.nss.band_fits import CURVE_COLUMNS
 from napari_nss_caps.nss.bggd import MIN_PAIRS
 from napari_nss_caps.nss.channels import one_channel
 from napari_nss_caps.nss.exp_sine import as_float64, fit_exp_sine
@@ -29,6 +28,7 @@ from napari_nss_caps.nss.subbands import (
     flat_level,
     spectrum_for_scale,
 )
+from napari_nss_caps.nss.tables import CURVE_COLUMNS
 from napari_nss_caps.nss.windows import Windows, centred_spans
 
 _SMALLEST_WINDOW = math.isqrt(MIN_PAIRS) + 2  # Samples a side.

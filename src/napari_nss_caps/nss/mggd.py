@@ -69,7 +69,7 @@ class MGGD:
         return like_input(torch.from_numpy(np.sqrt(y) * directions @ root.T), self.scatter)
 
     def radius(self, mass: ArrayLike) -> np.ndarray:
-        """Give the `sqrt(x' inv(scatter) x)` of the contour that encloses the probability `mass`."""
+        """Give `sqrt(x' inv(scatter) x)` on the contour that encloses the probability `mass`."""
         quantile = 2 * gammaincinv(len(self.scatter) / (2 * self.beta), mass)
         return np.sqrt(self.alpha * quantile ** (1 / self.beta))
 
@@ -153,7 +153,7 @@ def _checked_samples(
     values = values[:, None] if values.ndim == 1 else values
     if values.ndim != 2 or not 0 < values.shape[1] < len(values):
         raise InputError(
-            f"samples: expected shape (n, N) with more rows than columns, got {tuple(values.shape)}."
+            f"samples: expected shape (n, N) with n greater than N, got {tuple(values.shape)}."
         )
     if not values.isfinite().all():
         raise InputError("samples: some are NaN or infinite. Leave those rows out.")

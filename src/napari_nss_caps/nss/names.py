@@ -46,6 +46,14 @@ def checked_scales(shape: Sequence[int], scales: int | None, name: str = "scales
     return checked_count(scales, name, 1, most, f" for an image of {size}")
 
 
+def checked_channels(names: Sequence[str] | str) -> tuple[str, ...]:
+    """Give one or more channel names, once each."""
+    chosen = (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+    for name in chosen or [None]:
+        check_choice(name, "channel", CHANNELS)
+    return chosen
+
+
 def checked_count(value: object, name: str, low: int, high: int, context: str = "") -> int:
     """Give `value` if it is a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

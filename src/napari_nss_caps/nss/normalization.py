@@ -9,9 +9,9 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_plane, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.kernels import kernel, map_threads
 from napari_nss_caps.nss.borders import mirrored
 from napari_nss_caps.nss.filters import Shape
-from napari_nss_caps.nss.kernels import kernel, map_threads
 from napari_nss_caps.nss.names import checked_count
 
 SIZE, SIGMA, ALPHA = 9, 4.5, 1e-4

@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from scipy.fft import next_fast_len
 
+from napari_nss_caps.core.kernels import kernel, map_threads
 from napari_nss_caps.nss.borders import extension
 from napari_nss_caps.nss.filters import band_mask, level_shape, residual_mask
-from napari_nss_caps.nss.kernels import kernel, map_threads
 from napari_nss_caps.nss.spectrum import Spectrum
 
 _INVERSE = cv2.DFT_INVERSE | cv2.DFT_REAL_OUTPUT

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,14 @@ from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress
-from napari_nss_caps.nss.band_fits import RHO, bands_table, curves_table
-from napari_nss_caps.nss.baselines import white_noise_curve
+from napari_nss_caps.nss.bggd import RHO
 from napari_nss_caps.nss.channels import as_region_map, prepare_channels
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
-from napari_nss_caps.nss.names import MAX_ORIENTATIONS, check_choice, checked_count, checked_scales
-from napari_nss_caps.nss.pairs import OffsetLike, as_offset, as_offsets
-from napari_nss_caps.nss.survey import Survey, survey
+from napari_nss_caps.nss.joint import JointHistogram, binned_fit
+from napari_nss_caps.nss.names import check_choice, checked_count
+from napari_nss_caps.nss.pairs import OffsetLike, as_offset
+from napari_nss_caps.nss.survey import HISTOGRAM_EDGES, Settings, Survey, survey
+from napari_nss_caps.nss.tables import survey_bands, survey_colour_range, survey_curves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +52,10 @@ class SceneStatistics:
         at = (found.channels.index(channel), level, found.offsets.index(offset))
         scrambled = None if found.scrambled is None else found.scrambled[at]
         return correlation_curve(found.fits[0][at][:, RHO], direction, scrambled)
+
+    def joint_histograms(self) -> list[JointHistogram]:
+        """Give the histograms of L* at scale 2 for the bands at 0 and 90 degrees, with fits."""
+        return [binned_fit(HISTOGRAM_EDGES, counts) for counts in self.survey.histograms]
 
     def __repr__(self) -> str:
         fitted = int((self.bands["status"] == "ok").sum())
@@ -101,37 +105,14 @@ def scene_statistics(
         >>> list(curves.columns[:6])
         ['channel', 'scale', 'direction', 'amplitude', 'exponent', 'offset']
     """
-    orientations = checked_count(orientations, "orientations", 1, MAX_ORIENTATIONS)
-    neighbours = as_offsets(offsets)
-    planes, shape = prepare_channels(image, range_map, channels, data_range, device)
-    found = survey(
-        planes,
-        shape,
-        checked_scales(shape, scales),
-        orientations,
-        neighbours,
-        regions=None if mask is None else as_region_map(mask, "mask", shape) != 0,
-        baselines=baselines,
-        progress=progress,
-    )
-    return tabulate(found)
+    settings = Settings.checked(channels, scales, orientations, offsets, baselines, data_range)
+    planes, shape = prepare_channels(image, range_map, settings.channels, data_range, device)
+    regions = None if mask is None else as_region_map(mask, "mask", shape) != 0
+    return tabulate(survey(planes, shape, settings, regions=regions, progress=progress))
 
 
 def tabulate(found: Survey, labels: np.ndarray | None = None) -> SceneStatistics:
     """Turn a survey into tables, with a `label` column if its regions have `labels`."""
-    axes: dict[str, Any] = {} if labels is None else {"label": labels}
-    axes |= {"channel": found.channels, "scale": range(1, found.fits.shape[2] + 1)}
-    bands = bands_table(axes, found.offsets, found.fits)
-    if found.scrambled is not None:
-        noise = [white_noise_curve(found.fits.shape[4], offset) for offset in found.offsets]
-        for name, curves in (("rho_white_noise", noise), ("rho_scrambled", found.scrambled)):
-            bands[name] = np.broadcast_to(curves, found.fits.shape[:-1]).ravel()
-    columns = [*axes, "orientation", "n", "rho", "status"]
-    if found.with_range is None:
-        colour_range = bands.loc[:-1, columns]
-    else:
-        colour_range = bands_table(axes, [(0, 0)], found.with_range)[columns]
-        colour_range = colour_range[colour_range["channel"] != "range"].reset_index(drop=True)
-    return SceneStatistics(
-        bands, curves_table(axes, found.offsets, found.fits), colour_range, found
-    )
+    regions = {} if labels is None else {"label": labels}
+    bands, curves = survey_bands(found, regions), survey_curves(found, regions)
+    return SceneStatistics(bands, curves, survey_colour_range(found, regions), found)

@@ -32,7 +32,7 @@ class SpatialPyramid:
 
         if plane.requires_grad and torch.is_grad_enabled():
             raise InputError(
-                f"kind: the {kind} pyramid carries no gradients. Use the steerable one, or detach x."
+                f"kind: the {kind} pyramid carries no gradients. Detach x, or use the default."
             )
         self.domain = (plane.shape[0], plane.shape[1])
         self._kind, self._dtype = kind, plane.dtype

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from napari_nss_caps.core.kernels import Result, map_threads
 from napari_nss_caps.nss.filters import Shape, level_shape
-from napari_nss_caps.nss.kernels import Result, map_threads
 from napari_nss_caps.nss.names import checked_scales
 from napari_nss_caps.nss.normalization import ALPHA, band_normalizer, normalize
 from napari_nss_caps.nss.packed_spectrum import PackedSpectrum, spectrum_of

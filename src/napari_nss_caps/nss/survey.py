@@ -2,23 +2,71 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from napari_nss_caps.core.progress import Progress, announce
+from napari_nss_caps.core.value_range import white_level
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.band_fits import fit_band
 from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum
+from napari_nss_caps.nss.bggd import fit_band
 from napari_nss_caps.nss.channels import Channel
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.joint import joint_counts
+from napari_nss_caps.nss.names import (
+    MAX_ORIENTATIONS,
+    checked_channels,
+    checked_count,
+    checked_scales,
+)
 from napari_nss_caps.nss.packed_spectrum import spectrum_of
-from napari_nss_caps.nss.pairs import Offset, Runs, pair_runs, sampled_regions
+from napari_nss_caps.nss.pairs import (
+    Offset,
+    OffsetLike,
+    Runs,
+    as_offsets,
+    pair_runs,
+    sampled_regions,
+)
 from napari_nss_caps.nss.subbands import ScaleBands
 
 HISTOGRAM_EDGES = np.linspace(-6, 6, 97)
 """The same for every scene, so that histograms can be pooled."""
+_MOST_SCALES = 12  # Of the largest image allowed.
 _STAGE = "Fitting bands"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every argument of `scene_statistics` that its numbers depend on, but for the arrays."""
+
+    channels: tuple[str, ...] | None
+    scales: int | None
+    orientations: int
+    offsets: tuple[Offset, ...]
+    baselines: bool
+    data_range: float | None
+
+    @classmethod
+    def checked(
+        cls,
+        channels: Sequence[str] | None,
+        scales: int | None,
+        orientations: int,
+        offsets: Sequence[OffsetLike] | None,
+        baselines: bool,
+        data_range: float | None,
+    ) -> Self:
+        """Refuse what no image could make valid."""
+        return cls(
+            None if channels is None else checked_channels(channels),
+            None if scales is None else checked_count(scales, "scales", 1, _MOST_SCALES),
+            checked_count(orientations, "orientations", 1, MAX_ORIENTATIONS),
+            tuple(as_offsets(offsets)),
+            bool(baselines),
+            None if data_range is None else white_level("float", 0, 0, data_range),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +106,15 @@ def histogram_bands(orientations: int) -> tuple[int, int]:
 def survey(
     channels: Sequence[Channel],
     shape: Shape,
-    scales: int,
-    orientations: int,
-    offsets: Sequence[Offset],
+    settings: Settings,
     *,
     regions: np.ndarray | None = None,
     count: int = 1,
-    baselines: bool = False,
     progress: Progress | None = None,
 ) -> Survey:
     """Fit every band in each of `count` regions, which `regions` numbers from 1."""
+    scales = checked_scales(shape, settings.scales)
+    orientations, offsets = settings.orientations, settings.offsets
     names = tuple(channel.name for channel in channels)
     fits = np.full(
         (count, len(names), scales, len(offsets), orientations, len(bggd.COLUMNS)), np.nan
@@ -111,7 +158,11 @@ def survey(
         fit_scale(ScaleBands(next(iter(spectra.values())), scale))
     announce(progress, scales * orientations, scales * orientations, _STAGE)
     spectra.clear()
-    scrambled = _scrambled(channels, scales, orientations, offsets, progress) if baselines else None
+    scrambled = (
+        _scrambled(channels, scales, orientations, offsets, progress)
+        if settings.baselines
+        else None
+    )
     return Survey(names, tuple(offsets), fits, with_range, scrambled, histograms)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from napari_nss_caps.nss.kernels import kernel
+from napari_nss_caps.core.kernels import kernel
 
 # Sums are of s = x + y and d = x - y, which stay well conditioned as the correlation nears 1.
 _SUMS = 15

@@ -1,4 +1,4 @@
-"""Fitting stacks of bands, and turning the numbers into tables."""
+"""Turning fitted numbers into tables."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,33 +7,49 @@ import numpy as np
 import pandas as pd
 
 from napari_nss_caps.nss import bggd
+from napari_nss_caps.nss.baselines import white_noise_curve
 from napari_nss_caps.nss.exp_sine import PARAMETERS, determines_fit, fit_exp_sine
-from napari_nss_caps.nss.pairs import Offset, Runs, offset_name
+from napari_nss_caps.nss.pairs import Offset, offset_name
 from napari_nss_caps.nss.pyramid import band_degrees
-from napari_nss_caps.nss.subbands import flat_level
+from napari_nss_caps.nss.survey import Survey
 
 CURVE_COLUMNS = (*PARAMETERS, "rmse", "r_squared")
-RHO = bggd.COLUMNS.index("rho")
 FEW_ORIENTATIONS = "too few orientations"
+Axes = Mapping[str, Any]
+"""The name of each leading axis of an array, and the values along it."""
 
 
-def fit_band(
-    band: np.ndarray,
-    runs: Runs,
-    scale: int,
-    *,
-    with_shape: bool = True,
-    partner: np.ndarray | None = None,
-) -> np.ndarray:
-    """Give `bggd.COLUMNS` of a normalized band of `scale` (from 0), shaped (regions, columns).
-
-    The second member of each pair comes from `partner`, if given, and else from the same band.
-    """
-    second = band if partner is None else partner
-    return bggd.fit_regions(band.ravel(), second.ravel(), *runs, flat_level(scale), with_shape)
+def survey_bands(found: Survey, regions: Axes) -> pd.DataFrame:
+    """Give `SceneStatistics.bands`. `regions` names the survey's regions, or is empty for one."""
+    table = bands_table(_axes(found, regions), found.offsets, found.fits)
+    if found.scrambled is not None:
+        noise = np.array([white_noise_curve(found.fits.shape[4], each) for each in found.offsets])
+        for name, curves in (("rho_white_noise", noise), ("rho_scrambled", found.scrambled)):
+            table[name] = np.broadcast_to(curves, found.fits.shape[:-1]).ravel()
+    return table
 
 
-def product_table(axes: Mapping[str, Sequence[Any] | np.ndarray]) -> dict[str, np.ndarray]:
+def survey_curves(found: Survey, regions: Axes) -> pd.DataFrame:
+    """Give `SceneStatistics.curves`."""
+    return curves_table(_axes(found, regions), found.offsets, found.fits)
+
+
+def survey_colour_range(found: Survey, regions: Axes) -> pd.DataFrame:
+    """Give `SceneStatistics.colour_range`."""
+    colours = [index for index, name in enumerate(found.channels) if name != "range"]
+    if found.with_range is None:
+        colours, fits = [], found.fits[:, :0, :, :1]
+    else:
+        fits = found.with_range[:, colours]
+    axes = {**_axes(found, regions), "channel": np.array(found.channels)[colours]}
+    return bands_table(axes, [(0, 0)], fits)[[*axes, "orientation", "n", "rho", "status"]]
+
+
+def _axes(found: Survey, regions: Axes) -> Axes:
+    return {**regions, "channel": found.channels, "scale": range(1, found.fits.shape[2] + 1)}
+
+
+def product_table(axes: Axes) -> dict[str, np.ndarray]:
     """Give columns that list every combination of the axes' values, the last varying fastest."""
     indices = np.indices([len(values) for values in axes.values()]).reshape(len(axes), -1)
     return {
@@ -42,9 +58,7 @@ def product_table(axes: Mapping[str, Sequence[Any] | np.ndarray]) -> dict[str, n
     }
 
 
-def bands_table(
-    axes: Mapping[str, Sequence[Any] | np.ndarray], offsets: Sequence[Offset], fits: np.ndarray
-) -> pd.DataFrame:
+def bands_table(axes: Axes, offsets: Sequence[Offset], fits: np.ndarray) -> pd.DataFrame:
     """Tabulate `fits`, shaped (*axes, offsets, orientations, columns)."""
     keys = product_table(
         {**axes, "direction": range(len(offsets)), "orientation": band_degrees(fits.shape[-2])}
@@ -60,11 +74,9 @@ def bands_table(
     return pd.DataFrame({**keys, **pairs, **values, "rho_scatter": implied, "status": status})
 
 
-def curves_table(
-    axes: Mapping[str, Sequence[Any] | np.ndarray], offsets: Sequence[Offset], fits: np.ndarray
-) -> pd.DataFrame:
+def curves_table(axes: Axes, offsets: Sequence[Offset], fits: np.ndarray) -> pd.DataFrame:
     """Fit and tabulate the correlation curves of `fits`, shaped as for `bands_table`."""
-    rho, degrees = fits[..., RHO], band_degrees(fits.shape[-2])
+    rho, degrees = fits[..., bggd.RHO], band_degrees(fits.shape[-2])
     values = np.full((*rho.shape[:-1], len(CURVE_COLUMNS)), np.nan)
     status = np.full(rho.shape[:-1], FEW_ORIENTATIONS, object)
     for index, offset in enumerate(offsets):
