@@ -1,5 +1,6 @@
 """A pyramid as one layer, with sliders for scale and orientation."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,19 +18,19 @@ LIMITS_BY_SCALE = "limits_by_scale"
 DIVERGING = "coolwarm"
 
 
-def draw_bands(pyramid: "Pyramid") -> Drawing:
-    """Show at each pixel of the image the nearest coefficient of each band."""
+def draw_bands(pyramid: "Pyramid", bands: Sequence[np.ndarray]) -> Drawing:
+    """Show at each pixel of the image the nearest coefficient of each of the pyramid's `bands`."""
 
     def band(index: tuple[int, ...]) -> np.ndarray:
         scale, orientation = index
-        values = pyramid.bands[scale][orientation]
+        values = bands[scale][orientation]
         return (
             pyramid.grid(scale).to_image(values, pyramid.shape, smooth=False) if scale else values
         )
 
     signed = pyramid.kind != "gaussian"
-    limits = [(symmetric_limits if signed else percentile_limits)(each) for each in pyramid.bands]
-    sliders = (len(pyramid.bands), len(pyramid.degrees))
+    limits = [(symmetric_limits if signed else percentile_limits)(each) for each in bands]
+    sliders = (len(bands), len(pyramid.degrees))
     return LazyPlanes(sliders, pyramid.shape, np.float32, band), {
         "colormap": DIVERGING if signed else "gray",
         "contrast_limits": limits[0],

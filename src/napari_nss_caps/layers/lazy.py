@@ -16,7 +16,7 @@ class LazyPlanes:
     """A stack that calls `plane(index)` for each picture read from it.
 
     It takes integers and slices as keys. A picture that is written to, as by napari's brush, is
-    kept in `edited` from then on.
+    kept in `edited` from then on. Where `skip(self, index)` is true, a picture reads as zeros.
     """
 
     def __init__(
@@ -25,6 +25,7 @@ class LazyPlanes:
         plane_shape: Index,
         dtype: DTypeLike,
         plane: Callable[[Index], np.ndarray],
+        skip: Callable[["LazyPlanes", Index], bool] = lambda stack, index: False,
     ) -> None:
         self.stack_shape = stack_shape
         self.shape = (*stack_shape, *plane_shape)
@@ -32,7 +33,7 @@ class LazyPlanes:
         self.size = math.prod(self.shape)
         self.dtype = np.dtype(dtype)
         self.edited: dict[Index, np.ndarray] = {}
-        self._plane = plane
+        self._plane, self._skip = plane, skip
 
     def __repr__(self) -> str:
         return f"LazyPlanes(shape={self.shape}, dtype={self.dtype})"
@@ -47,7 +48,10 @@ class LazyPlanes:
         indices, within, shape = self._select(key)
         block = np.empty(shape, self.dtype)
         for position, index in indices:
-            block[position] = self._read(index)[within]
+            if index in self.edited:
+                block[position] = self.edited[index][within]
+            else:
+                block[position] = 0 if self._skip(self, index) else self._plane(index)[within]
         return block
 
     def __setitem__(self, key: Any, values: Any) -> None:
@@ -57,9 +61,6 @@ class LazyPlanes:
             if index not in self.edited:
                 self.edited[index] = self._plane(index).copy()
             self.edited[index][within] = block[position]
-
-    def _read(self, index: Index) -> np.ndarray:
-        return self.edited[index] if index in self.edited else self._plane(index)
 
     def _select(self, key: Any) -> tuple[list[tuple[Index, Index]], tuple[Any, ...], Index]:
         """Give each selected picture's place in the block and in the stack, the key within a

@@ -13,10 +13,12 @@ from napari_nss_caps.layers.memo import Memo
 from napari_nss_caps.layers.placement import Placement
 from napari_nss_caps.layers.provenance import PROVENANCE, provenance
 from napari_nss_caps.layers.recipe import Recipe
-from napari_nss_caps.layers.source import Index, Source
+from napari_nss_caps.layers.source import Index
 
 Drawing = tuple[Any, dict[str, Any]]
 """A layer's data, in the pixels of one picture, and the options that style it."""
+Postpone = Callable[[LazyPlanes], bool]
+"""Asked before a slice is computed on demand. True means that the caller will ask again."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Output:
         ]
         return repr(recipe.steps), *slices
 
-    def layer(self, recipe: Recipe, memo: Memo, all_slices: bool) -> LayerTuple:
+    def layer(self, recipe: Recipe, memo: Memo, all_slices: bool, postpone: Postpone) -> LayerTuple:
         """Make the layer: for the current slice, or with the others computed on demand."""
         recipe, whole = recipe.only(self.step), self.spans_stack(all_slices)
         source, values = recipe.source, memo.run(recipe)
@@ -66,7 +68,7 @@ class Output:
         elif self.kind == "vectors":
             data = np.pad(data, [(0, 0), (0, 0), (len(first), 0)])
         elif whole:
-            data = self._stack(data, source, lambda at: self.draw(memo.run(recipe.at(at)))[0])
+            data = self._stack(data, recipe, memo, postpone)
         elif first:
             data = self._one_slice(data, len(first))
         record = provenance(recipe, values, all_slices=whole)
@@ -78,14 +80,19 @@ class Output:
         }
         return data, options, self.kind
 
-    def _stack(self, data: Any, source: Source, drawn_at: Callable[[Any], Any]) -> LazyPlanes:
-        count = len(self.sliders)
+    def _stack(self, data: Any, recipe: Recipe, memo: Memo, postpone: Postpone) -> LazyPlanes:
+        count, source = len(self.sliders), recipe.source
 
-        def plane(index: Index) -> np.ndarray:
-            return drawn_at(source.point_of(index[count:]))[index[:count]]
+        def recipe_of(index: Index) -> Recipe:
+            return recipe.at(source.point_of(index[count:]))
 
-        shape = (*data.shape[:count], *source.stack_shape)
-        return LazyPlanes(shape, data.shape[count:], data.dtype, plane)
+        return LazyPlanes(
+            (*data.shape[:count], *source.stack_shape),
+            data.shape[count:],
+            data.dtype,
+            lambda index: self.draw(memo.run(recipe_of(index)))[0][index[:count]],
+            lambda stack, index: not memo.holds(recipe_of(index)) and postpone(stack),
+        )
 
     def _one_slice(self, data: Any, axes: int) -> Any:
         count = len(self.sliders)

@@ -52,7 +52,8 @@ class Source:
     @property
     def index(self) -> Index:
         """The slice that the viewer is on."""
-        index = tuple(round(value) for value in self.placement.to_indices(self.point)[:-2].tolist())
+        point = (*(0.0,) * self.placement.ndim, *self.point)  # The viewer may have lost axes.
+        index = tuple(round(value) for value in self.placement.to_indices(point)[:-2].tolist())
         if not all(0 <= at < size for at, size in zip(index, self.stack_shape, strict=True)):
             raise InputError(
                 f"{self.name}: it has nothing on this slice. Move the sliders to where it shows."

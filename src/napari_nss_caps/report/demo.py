@@ -21,7 +21,7 @@ from napari_nss_caps.nss.pyramid import Pyramid, steerable_pyramid
 from napari_nss_caps.nss.scene import scene_statistics
 from napari_nss_caps.report.class_table import class_table
 from napari_nss_caps.report.depth_figures import depth_figure
-from napari_nss_caps.report.paper_figures import scene_figure
+from napari_nss_caps.report.paper_figures import curves_figure
 from napari_nss_caps.report.saving import save_figure
 from napari_nss_caps.report.segmentation_figures import segmentation_figure
 
@@ -69,7 +69,7 @@ def write_demo(
 def _statistics(sample: Reading, progress: Progress | None) -> _Products:
     yield "pyramid.png", _pyramid_figure(steerable_pyramid(channel_plane(sample.image), 3, 4))
     statistics = scene_statistics(sample.image, sample.range, baselines=True, progress=progress)
-    yield "statistics.png", scene_figure(statistics)
+    yield "statistics.png", curves_figure(statistics)
     yield "bands.csv", statistics.bands
     yield "curves.csv", statistics.curves
 

@@ -25,6 +25,7 @@ from napari_nss_caps.plugin.widgets.controls import Choice, button, check_box, r
 from napari_nss_caps.plugin.widgets.notices import copy_script, reporting
 from napari_nss_caps.plugin.widgets.panel import Panel
 from napari_nss_caps.plugin.widgets.picture import PictureControls
+from napari_nss_caps.plugin.widgets.slice_follower import SliceFollower
 
 _CLICK_SLACK = 3
 """How far, in screen pixels, the mouse may move during a click."""
@@ -53,7 +54,7 @@ class AnalysisPanel(Panel):
         self._memo = Memo()
         self._for_every_slice: Plan | None = None
         self._shown: dict[str, Hashable] = {}
-        self._awaiting_slice: list[Layer] = []
+        self._follower = SliceFollower(self, self._follow_slice)
 
     def plan(self, recipe: Recipe) -> Plan:
         """Add the steps that the controls ask for to `recipe`, whose input is `image`."""
@@ -84,8 +85,6 @@ class AnalysisPanel(Panel):
         self.on_close.callback(self._soon.stop)
         self.on_close.callback(self._forget)
         self.picture.changed.connect(self._on_new_picture)
-        # Ahead of napari's slicing, which would compute a lazy layer on the viewer's thread.
-        self.listen(self.viewer.dims.events.point, self._follow_slice, "first")
         self._forget()
 
     def image_settings(self) -> dict[str, Any]:
@@ -151,11 +150,15 @@ class AnalysisPanel(Panel):
         signatures = {output.role: output.signature(recipe, all_slices) for output in outputs}
         layers: dict[str, LayerTuple] = {}
 
+        def postpone(stack: LazyPlanes) -> bool:
+            following = memo is self._memo and self._for_every_slice is not None
+            return following and self._follower.postpone(stack)
+
         def work(progress: Progress) -> SimpleNamespace:
             values = memo.run(recipe, progress)
             for output in outputs:
                 if signatures[output.role] != shown.get(output.role):
-                    layers[output.role] = output.layer(recipe, memo, all_slices)
+                    layers[output.role] = output.layer(recipe, memo, all_slices, postpone)
             return values
 
         def deliver(values: SimpleNamespace) -> None:
@@ -185,23 +188,15 @@ class AnalysisPanel(Panel):
                     layer.colorbar.visible = True
                 if output.select:
                     self.viewer.layers.selection.active = layer
-        while self._awaiting_slice:
-            self._awaiting_slice.pop().visible = True
+        self._follower.reveal()
 
     def _follow_slice(self) -> None:
-        if self._for_every_slice is None:
-            return
-        recipe, outputs = self._for_every_slice
-        moved = recipe.at(tuple(self.viewer.dims.point))
-        with suppress(InputError):  # Past the end of the stack there is nothing to show.
-            if moved.source.index == recipe.source.index:
-                return
-            if not self._memo.holds(moved):
-                for layer in self.results().values():
-                    if layer.visible and isinstance(layer.data, LazyPlanes):
-                        layer.visible = False
-                        self._awaiting_slice.append(layer)
-            self._start(Plan(moved, outputs), all_slices=True)
+        if self._for_every_slice is not None:
+            recipe, outputs = self._for_every_slice
+            moved = recipe.at(tuple(self.viewer.dims.point))
+            with suppress(InputError):  # Past the end of the stack there is nothing to show.
+                if moved.source.index != recipe.source.index or not self._memo.holds(moved):
+                    self._start(Plan(moved, outputs), all_slices=True)
 
     def _on_new_picture(self) -> None:
         self.runner.cancel()
@@ -211,6 +206,6 @@ class AnalysisPanel(Panel):
 
     def _forget(self) -> None:
         self.latest, self._for_every_slice = None, None
-        self._memo, self._shown, self._awaiting_slice = Memo(), {}, []
+        self._memo, self._shown = Memo(), {}
         self.copy_button.setEnabled(False)
         self.present(None)

@@ -54,6 +54,10 @@ class Choice(QComboBox):
             self.value = wanted[0]
         self.blockSignals(False)
 
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
+        super().showPopup()
+
     @property
     def value(self) -> Any:
         return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None

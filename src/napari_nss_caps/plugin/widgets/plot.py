@@ -32,7 +32,7 @@ class Plot(FigureCanvasQTAgg):
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self._viewer = panel.viewer
         self._empty_axes: Any = None
-        self.setMinimumSize(150, 130)
+        self.setMinimumSize(150, 100)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.mpl_connect("resize_event", self._fit)
         self.mpl_connect("draw_event", self._draw_data)

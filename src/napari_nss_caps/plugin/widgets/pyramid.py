@@ -15,7 +15,7 @@ from napari_nss_caps.layers.outputs import Output
 from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.nss.names import BOUNDARIES, MAX_ORIENTATIONS, PYRAMID_KINDS
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel, Plan
-from napari_nss_caps.plugin.widgets.band_sliders import show_band, shown_band
+from napari_nss_caps.plugin.widgets.band_sliders import BandSliders
 from napari_nss_caps.plugin.widgets.channel import ChannelControls
 from napari_nss_caps.plugin.widgets.controls import (
     Choice,
@@ -35,7 +35,7 @@ class PyramidWidget(AnalysisPanel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self._reconstructing = False
-        self._viewer_band: tuple[int, int] | None = None
+        self._sliders = BandSliders(self, self._show_band)
         self.channel = ChannelControls(self)
         self.kind = self.form.add(
             "Kind",
@@ -72,7 +72,7 @@ class PyramidWidget(AnalysisPanel):
             self.picture.level.currentIndexChanged,
         ):
             changed.connect(self._drop_gains)
-        self.listen(self.viewer.dims.events.point, self._on_sliders)
+        self.listen(self.viewer.dims.events.point, self._follow_sliders)
 
     def _add_advanced_settings(self) -> None:
         add = self.advanced.add
@@ -136,7 +136,7 @@ class PyramidWidget(AnalysisPanel):
             Output(
                 "bands",
                 shown,
-                lambda values: draw_bands(getattr(values, shown)),
+                lambda v: draw_bands(v.pyramid, getattr(v, "normalized", v.pyramid.bands)),
                 title=title,
                 sliders=BAND_SLIDERS,
                 colorbar=True,
@@ -165,21 +165,15 @@ class PyramidWidget(AnalysisPanel):
 
     def _show_band(self, scale: int, orientation: int) -> None:
         self._bring_up("bands")
-        show_band(self.viewer, scale, orientation)
+        self._sliders.show(scale, orientation)
 
     def _bring_up(self, role: str) -> None:
         """The bands and the reconstruction would cover each other."""
         for name, layer in self.results().items():
             layer.visible = name == role
 
-    def _on_sliders(self) -> None:
-        before, self._viewer_band = self._viewer_band, shown_band(self.viewer)
-        if before not in (None, self._viewer_band):
-            self._bring_up("bands")
-        self._follow_sliders()
-
     def _follow_sliders(self) -> None:
-        band, layer = shown_band(self.viewer), self.results().get("bands")
+        band, layer = self._sliders.band, self.results().get("bands")
         if band is None or layer is None or self.latest is None:
             return
         scale, orientation = band

@@ -8,7 +8,6 @@ from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
-from napari_nss_caps.core.llvm_clash import isolate_triton
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.plugin.widgets.controls import Note, button, row
 from napari_nss_caps.plugin.widgets.notices import report, reporting
@@ -33,7 +32,6 @@ class _Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            isolate_triton()
             self.result = work(self._advance)
         except Exception as error:
             self.error = error

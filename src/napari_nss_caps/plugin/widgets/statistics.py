@@ -12,7 +12,7 @@ from napari_nss_caps.layers.outputs import Output
 from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.nss.names import MAP_TITLES, PAPER_SCALES, default_scales
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel, Plan
-from napari_nss_caps.plugin.widgets.band_sliders import show_band, shown_band
+from napari_nss_caps.plugin.widgets.band_sliders import BandSliders
 from napari_nss_caps.plugin.widgets.channel import ChannelControls, add_direction
 from napari_nss_caps.plugin.widgets.controls import (
     Choice,
@@ -42,7 +42,7 @@ class StatisticsWidget(AnalysisPanel):
         self.channel = ChannelControls(self)
         self._add_settings()
         self._overlay_band = self._band()
-        self._viewer_band = shown_band(self.viewer)
+        self._viewer_sliders = BandSliders(self, self._set_band)
         self.drawn = DrawnRegions(self, self.inspect_outline)
         self.region = Note(wrap=False)
         self.view = InspectionView(self)
@@ -68,7 +68,6 @@ class StatisticsWidget(AnalysisPanel):
         self.window_size.valueChanged.connect(self.refine)
         for choice in (self.overlay, self.direction):
             choice.currentIndexChanged.connect(self.refine)
-        self.listen(self.viewer.dims.events.point, self._follow_viewer_sliders)
         self.on_click(self.inspect_pixel)
 
     def _add_settings(self) -> None:
@@ -89,15 +88,14 @@ class StatisticsWidget(AnalysisPanel):
             "The direction of the wave that the band is tuned to, with y pointing down.",
         )
         titles = {**MAP_TITLES, **_BAND_MAPS}
-        self.overlay = self.form.add(
-            "Overlay",
-            Choice([*((title, name) for name, title in titles.items()), ("None", None)]),
-            "A statistic of overlapping windows at this scale, laid over the image.",
+        self.overlay = Choice([*((title, name) for name, title in titles.items()), ("None", None)])
+        self.vectors = check_box(
+            "Vectors", "Draw the direction of strongest correlation, longer where it stands out."
         )
-        self.vectors = self.form.add(
-            "",
-            check_box("Direction of strongest correlation"),
-            "A Vectors layer, whose lines are longer where one direction stands out.",
+        self.form.add(
+            "Overlay",
+            page(row(self.overlay, self.vectors), margin=0),
+            "A statistic of overlapping windows at this scale, laid over the image.",
         )
 
     def inspect_pixel(self, pixel: tuple[int, int]) -> None:
@@ -204,16 +202,12 @@ class StatisticsWidget(AnalysisPanel):
     def _on_slider(self) -> None:
         self.refine()
         self._settled.start()
-        self._viewer_band = (self.scale.value - 1, self.orientation.value)
         if self.latest is not None:
-            show_band(self.viewer, *self._viewer_band)
+            self._viewer_sliders.show(self.scale.value - 1, self.orientation.value)
 
     def _move_overlay(self) -> None:
         self._overlay_band = self._band()
         self.refine()
 
-    def _follow_viewer_sliders(self) -> None:
-        band, before = shown_band(self.viewer), self._viewer_band
-        self._viewer_band = band
-        if band is not None and before is not None and band != before:
-            self.scale.value, self.orientation.value = band[0] + 1, band[1]
+    def _set_band(self, scale: int, orientation: int) -> None:
+        self.scale.value, self.orientation.value = scale + 1, orientation

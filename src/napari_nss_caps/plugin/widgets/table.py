@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, Signal
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QPushButton, QTableView
 
@@ -18,13 +18,18 @@ Columns = Mapping[str, tuple[str, str]]
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, frame: pd.DataFrame, columns: Columns, colours: Sequence[Any]) -> None:
-        super().__init__()
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.fill(pd.DataFrame(), {}, ())
+
+    def fill(self, frame: pd.DataFrame, columns: Columns, colours: Sequence[Any]) -> None:
+        self.beginResetModel()
         self.frame = frame.reset_index(drop=True)
         self._columns = [(name, *words) for name, words in columns.items() if name in frame]
         self._colours = colours
         self._cells = {name: self.frame[name].tolist() for name, _, _ in self._columns}
         self.order = list(range(len(frame)))
+        self.endResetModel()
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.order)
@@ -42,7 +47,7 @@ class _Model(QAbstractTableModel):
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if orientation != Qt.Orientation.Horizontal:
+        if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self._columns):
             return None
         _, heading, tooltip = self._columns[section]
         words = {
@@ -53,11 +58,15 @@ class _Model(QAbstractTableModel):
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < len(self._columns):
-            self.beginResetModel()
+            self.layoutAboutToBeChanged.emit()
+            before, held = self.order, self.persistentIndexList()
             values = self.frame[self._columns[column][0]]
             ascending = order == Qt.SortOrder.AscendingOrder
             self.order = values.sort_values(ascending=ascending, kind="stable").index.tolist()
-            self.endResetModel()
+            # The chosen row stays chosen.
+            moved = [self.index(self.order.index(before[at.row()]), at.column()) for at in held]
+            self.changePersistentIndexList(held, moved)
+            self.layoutChanged.emit()
 
 
 class Table(QTableView):
@@ -78,7 +87,13 @@ class Table(QTableView):
         headings.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         headings.setResizeContentsPrecision(30)
         headings.setStretchLastSection(True)
-        self.show_frame(None)
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setSortingEnabled(True)
+        self.selectionModel().selectionChanged.connect(self.row_chosen)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # It takes whatever room the panel has left.
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -87,11 +102,8 @@ class Table(QTableView):
 
     def show_frame(self, frame: pd.DataFrame | None, colours: Sequence[Any] = ()) -> None:
         """Show `frame`, with a swatch of each row's RGBA colour (0..1) if there are `colours`."""
-        self._model = _Model(pd.DataFrame() if frame is None else frame, self._columns, colours)
-        self.setModel(self._model)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        self.setSortingEnabled(True)
-        self.selectionModel().selectionChanged.connect(self.row_chosen)
+        self._model.fill(pd.DataFrame() if frame is None else frame, self._columns, colours)
 
     def chosen(self, column: str) -> Any:
         """The chosen row's value in a column, or None."""

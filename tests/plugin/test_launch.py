@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import napari
+import numpy as np
+from skimage.io import imsave
+
+import napari_nss_caps as nc
+from napari_nss_caps.plugin import launch
+from napari_nss_caps.plugin.demo import show_demo
+
+
+def test_the_demo_shows_all_four_results(viewer, user):
+    user.widgets += show_demo(viewer)
+    user.wait()
+    expected = {"coffee bands", "astronaut correlation, scale 2", "motorcycle relative depth"}
+    assert expected | {"cat labels"} < {layer.name for layer in viewer.layers if layer.visible}
+    np.testing.assert_allclose(
+        viewer.layers["cat labels"].extent.world, viewer.layers["cat"].extent.world
+    )
+    assert (viewer.layers["cat labels"].data == 8).mean() > 0.5
+
+
+def test_view_opens_a_pair_whose_name_no_pattern_matches(viewer, photograph, tmp_path, monkeypatch):
+    imsave(tmp_path / "garden.png", photograph)
+    nc.write_depth(tmp_path / "garden_depth.tif", np.ones(photograph.shape[:2]))
+    monkeypatch.setattr(napari, "Viewer", lambda: viewer)
+    assert launch.why_no_viewer() is None
+    launch.open_viewer([tmp_path / "garden.png"])
+    assert [layer.name for layer in viewer.layers] == ["garden", "garden range"]
+    assert "Depth (napari-nss-caps)" in viewer.window.dock_widgets
+
+
+def test_widgets_open_without_torch_and_triton_loads_beside_opengl(qapp):
+    script = """
+import importlib.util, sys
+from napari_nss_caps.plugin import launch
+viewer = launch.open_viewer([])
+for name in ("Compare regions", "Teach", "Browse"):
+    viewer.window.add_plugin_dock_widget(launch.PLUGIN, name)
+viewer.open_sample(launch.PLUGIN, "cat")
+viewer.screenshot(flash=False)
+assert "torch" not in sys.modules
+from napari_nss_caps.core.llvm_clash import isolate_triton
+isolate_triton()
+if importlib.util.find_spec("triton"):
+    import triton
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

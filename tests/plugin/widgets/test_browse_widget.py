@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+
+import napari_nss_caps as nc
+
+SPLIT_AND_CLASS = {"a": ("train", 8), "b": ("train", 12), "c": ("val", 8), "d": ("val", 12)}
+
+
+@pytest.fixture
+def voc(tmp_path, photograph):
+    for shift, (name, (split, label)) in enumerate(SPLIT_AND_CLASS.items()):
+        labels = np.zeros(photograph.shape[:2], np.uint8)
+        labels[20:80, 30:90] = label
+        image = np.roll(photograph, 20 * shift, axis=1)
+        nc.write_voc(tmp_path / "voc", name, image, labels, split=split)
+    return tmp_path / "voc"
+
+
+def shown(viewer):
+    return [layer.name for layer in viewer.layers if layer.visible]
+
+
+def press_key(user, key):
+    user.qtbot.keyClick(user.viewer.__wrapped__.window._qt_viewer.canvas.native, key)
+    user.wait()
+
+
+def test_keys_and_filters_page_through_voc(viewer, user, voc):
+    widget = user.open("Browse")
+    widget.open_folder(voc)
+    user.wait()
+    assert shown(viewer)[:2] == ["a", "a classes"]
+    count = len(viewer.layers)
+
+    press_key(user, Qt.Key.Key_PageDown)
+    press_key(user, Qt.Key.Key_Period)
+    np.testing.assert_array_equal(viewer.layers["c"].data, nc.VOCDataset(voc)[2].image)
+    press_key(user, Qt.Key.Key_PageUp)
+    assert shown(viewer)[0] == "b" and len(viewer.layers) == count
+
+    widget.class_name.value = "cat"
+    user.wait()
+    assert widget.listing.names == ["a", "c"]
+    widget.split.value = "val"
+    user.wait()
+    assert widget.listing.names == ["c"] and shown(viewer)[0] == "c"
+    assert user.run_copied_script(widget)["item"].id == "c"
+
+
+def test_painted_labels_survive_paging(viewer, user, voc):
+    viewer.open(str(voc), plugin="napari-nss-caps")
+    corrected = viewer.layers["a classes"]
+    corrected.paint((100, 100), 15)  # Before the widget has seen the layer.
+    expected = corrected.data.copy()
+    widget = user.open("Browse")
+    user.wait()
+    own = viewer.add_labels(np.zeros_like(expected), name="mine")
+    own.paint((5, 5), 1)
+
+    widget.step(1)
+    user.wait()
+    assert {layer.name for layer in viewer.layers if not layer.visible} == {"a classes", "mine"}
+    widget.step(1)
+    user.wait()
+    assert "b classes" not in viewer.layers
+
+    widget.step(-2)
+    user.wait()
+    assert shown(viewer)[0] == "a" and shown(viewer)[-2:] == ["a classes", "mine"]
+    assert all(layer.visible for layer in viewer.layers)
+    np.testing.assert_array_equal(viewer.layers["a classes"].data, expected)
+    assert own.data[5, 5] == 1
+
+
+def test_widgets_follow_the_item_and_leave_no_results_behind(viewer, user, voc):
+    browser, regions = user.open("Browse"), user.open("Compare regions")
+    regions.automatic.setChecked(True)
+    browser.open_folder(voc)
+    user.qtbot.waitUntil(lambda: regions.latest is not None, timeout=120_000)
+    assert regions.table.frame["class_name"].tolist() == ["background", "cat"]
+    regions.table.selectRow(1)
+    user.wait()
+    assert "a region 8" in viewer.layers
+
+    browser.step(1)
+    user.qtbot.waitUntil(
+        lambda: "dog" in [*regions.table.frame.get("class_name", [])], timeout=60_000
+    )
+    assert all(layer.name.startswith("b") for layer in viewer.layers)
+
+
+def test_range_scenes_are_split_by_folder_and_a_damaged_one_is_passed(
+    viewer, user, photograph, tmp_path
+):
+    from skimage.io import imsave
+
+    for at, name in enumerate(("train/x", "val/y", "val/z"), start=1):
+        nc.write_depth(tmp_path / f"{name}_depth.tif", np.full(photograph.shape[:2], float(at)))
+        imsave(tmp_path / f"{name}.png", photograph)
+    (tmp_path / "val/y.png").write_bytes(b"damaged")
+    widget = user.open("Browse")
+    widget.open_folder(tmp_path)
+    user.wait()
+    widget.split.value = "val"
+    user.wait()
+    (message,) = user.errors()
+    assert "y.png" in message
+    widget.step(1)
+    user.wait()
+    assert shown(viewer) == ["z", "z range"] and viewer.layers["z range"].data[0, 0] == 3
