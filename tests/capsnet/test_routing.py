@@ -44,22 +44,27 @@ def assert_matches_paper(capsules, weights, iterations, tolerance, **options):
         assert (got - expected).abs().max() <= tolerance * expected.abs().max() + 1e-12
 
 
+@pytest.mark.parametrize(
+    ("kernel", "dtype", "tolerance"),
+    [("torch", torch.float64, 1e-9), ("numba", torch.float32, 2e-4)],
+)
 @pytest.mark.parametrize("iterations", [1, 2, 3, 5])
 @pytest.mark.parametrize(
     "shape", [((), 3, 2, 4, 5), ((2, 7), 6, 1, 1, 3), ((3, 41), 32, 21, 8, 16), ((5,), 1, 4, 3, 1)]
 )
-def test_values_and_gradients_equal_procedure_1(shape, iterations):
-    assert_matches_paper(*problem(*shape), iterations, 1e-9)
+def test_values_and_gradients_equal_procedure_1(shape, iterations, kernel, dtype, tolerance):
+    assert_matches_paper(*problem(*shape, dtype), iterations, tolerance, kernel=kernel)
 
 
 @pytest.mark.parametrize(
     ("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 2e-3), (torch.bfloat16, 2e-2)]
 )
-def test_lower_precision_with_zero_capsules(dtype, tolerance):
+@pytest.mark.parametrize("kernel", ["torch", "numba"])
+def test_lower_precision_with_zero_capsules(dtype, tolerance, kernel):
     capsules, weights = problem((40,), 8, 5, 4, 6, dtype)
     capsules[:10] = 0
     capsules[10:20, :3] = 0
-    assert_matches_paper(capsules, weights, 3, tolerance)
+    assert_matches_paper(capsules, weights, 3, tolerance, kernel=kernel)
 
 
 def test_autocast_does_not_change_the_result():

@@ -45,7 +45,7 @@ def capsule_agreement(
     row, column = (int((pixel[n] + 0.5) * grid.shape[n] / pixels.shape[n]) for n in range(2))
     voters, layer = grid[row, column], classifier.classes
     weights = layer.gain * layer.weights
-    *earlier, outputs = routing_rounds(voters, weights, layer.iterations)
+    *earlier, outputs = (v[0] for v in routing_rounds(voters[None], weights, layer.iterations))
     votes = torch.einsum("id,ijde->ije", voters, weights)
     coupling = (votes * sum(earlier)).sum(2).softmax(1)
     winner = int(length(outputs).argmax())

@@ -4,17 +4,31 @@ import math
 
 import torch
 from torch import nn
-from torch.nn import functional as F
 
 from napari_nss_caps.capsnet.routing import dynamic_routing, length, squash
 
-PRIMARY = (16, 8)
+PRIMARY = (12, 8)
 """Capsules at each position, and the size of each."""
-HIDDEN = (8, 16)
+HIDDEN = (8, 8)
 CLASS_CAPSULE_SIZE = 8
 BLOCK = 2
-LOGITS_PER_LENGTH = 10.0
-"""Turns a class capsule's length, 0 to 1, into a logit."""
+_SHARPNESS = 1.5
+_FLOOR = 1e-4
+_GAIN = 4.0
+
+
+def logits_of(lengths: torch.Tensor) -> torch.Tensor:
+    """Class logits from the lengths of class capsules.
+
+    They are log-odds, which undoes the squash. With the lengths themselves, a class that loses the
+    routing early gets no gradient and never returns.
+    """
+    return _SHARPNESS * ((lengths + _FLOOR) / (1 + _FLOOR - lengths)).log()
+
+
+def lengths_of(logits: torch.Tensor) -> torch.Tensor:
+    """The inverse of `logits_of`."""
+    return (logits / _SHARPNESS).sigmoid() * (1 + 2 * _FLOOR) - _FLOOR
 
 
 class CapsuleLayer(nn.Module):
@@ -32,7 +46,7 @@ class CapsuleLayer(nn.Module):
         area = block * block
         # Stored at a common scale, so that one learning rate suits every layer. The gain undoes
         # the first iteration's couplings of 1 / J, under which the capsules would fade.
-        self.gain = 10 * outputs[0] * math.sqrt(area / (inputs[0] * outputs[1]))
+        self.gain = _GAIN * outputs[0] * math.sqrt(area / (inputs[0] * outputs[1]))
         weights = torch.randn(area, inputs[0], area, outputs[0], inputs[1], outputs[1])
         # A capsule starts by voting mostly at its own position, which keeps detail.
         own = 0.1 * torch.eye(area).view(area, 1, area, 1, 1, 1) * math.sqrt(area) + 0.01
@@ -69,7 +83,7 @@ class CapsuleClassifier(nn.Module):
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         lengths = length(self.classes(self.voters(features))).squeeze(4)
-        return LOGITS_PER_LENGTH * lengths.permute(0, 3, 1, 2)
+        return logits_of(lengths.permute(0, 3, 1, 2))
 
 
 class ConvolutionClassifier(nn.Module):

@@ -32,7 +32,14 @@ class SkipDecoder(nn.Module):
 
 
 class EdgeDecoder(nn.Module):
-    """Upsampling guided by the image. It knows no classes, so it serves any classifier."""
+    """Pools scores over positions that look alike, then upsamples them along the image's edges.
+
+    It knows no classes, so it serves any classifier.
+    """
+
+    _POOLED_SHARE = 0.7
+    _LIKENESS_SCALE = 0.07
+    """The drop in cosine similarity at which a position counts e times less."""
 
     def __init__(self, channels: tuple[int, ...], width: int = 64) -> None:
         super().__init__()
@@ -42,4 +49,10 @@ class EdgeDecoder(nn.Module):
     def forward(
         self, scores: torch.Tensor, maps: list[torch.Tensor], guide: torch.Tensor
     ) -> torch.Tensor:
+        if not self.training:  # In training, each position has to get its own class right.
+            looks = F.normalize(maps[-1].flatten(2).float())
+            likeness = (looks.mT @ (looks / self._LIKENESS_SCALE)).softmax(2)
+            scores = scores.lerp(
+                (scores.flatten(2) @ likeness.mT).view_as(scores), self._POOLED_SHARE
+            )
         return self.upsampler(scores, F.gelu(self.early(maps[0]) + self.late(maps[-1])), guide)

@@ -95,7 +95,9 @@ def evaluate_segmentation(
 class _Tally:
     """The running counts of one model at one angle."""
 
-    def __init__(self, network: SegmentationModel, truth_names: Sequence[str], *, upright: bool):
+    def __init__(
+        self, network: SegmentationModel, truth_names: Sequence[str], *, upright: bool
+    ) -> None:
         self._network, self._upright = network, upright
         self._renumber = metrics.matching_labels(truth_names, network.class_names)
         classes = len(network.class_names)

@@ -21,8 +21,10 @@ def matching_labels(truth_names: Sequence[str], class_names: Sequence[str]) -> n
     )
     table = np.full(VOID + 1, VOID, np.uint8)
     for label, name in enumerate(theirs):
-        if name in ours:
-            table[label] = label if ours[label : label + 1] == [name] else ours.index(name)
+        if truth_names[label] in class_names:
+            table[label] = class_names.index(truth_names[label])
+        elif ours.count(name) == theirs.count(name) == 1:
+            table[label] = ours.index(name)
     if not (set(ours) & set(theirs)) - {_BACKGROUND}:
         raise InputError(
             f"The true classes ({', '.join(truth_names[:6])}) and the model's "
@@ -104,7 +106,7 @@ def segmentation_errors(
 
 
 def average_precision(positives: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Area under each class's precision-recall curve, from pixel counts (K, bins) by rising score."""
+    """The area under each precision-recall curve, from counts (K, bins) by rising score."""
     found, claimed = (counts[:, ::-1].cumsum(1) for counts in (positives, totals))
     with np.errstate(invalid="ignore"):
         return (positives[:, ::-1] * found / claimed.clip(1)).sum(1) / found[:, -1]

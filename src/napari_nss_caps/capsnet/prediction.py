@@ -104,7 +104,7 @@ def whole_view(
 def most_probable(
     probabilities: torch.Tensor, shape: tuple[int, ...], first_class: int = 0
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Enlarge probabilities (K, h, w) to `shape`, and give each pixel's best class and its share."""
+    """Enlarge (K, h, w) to `shape`, and give each pixel's best class and its probability."""
     labels = torch.zeros(shape, dtype=torch.uint8, device=probabilities.device)
     confidence = torch.zeros(shape, device=probabilities.device)
     # One class at a time, and only those that win somewhere: memory does not grow with K.

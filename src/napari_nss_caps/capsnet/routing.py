@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import torch
 
@@ -11,7 +11,9 @@ from napari_nss_caps.core.arrays import Array, ArrayInput, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 
-Kernel = Literal["torch", "triton"]
+Kernel = Literal["torch", "numba", "triton"]
+_FUSED_VOTES = 2**19
+"""Compiling the CPU kernel takes seconds, once. Only training on this many votes repays it."""
 
 
 def length(capsules: torch.Tensor, dim: int = -1) -> torch.Tensor:
@@ -31,7 +33,7 @@ def dynamic_routing(
     weights: ArrayInput,
     iterations: int = 3,
     *,
-    kernel: Kernel = "torch",
+    kernel: Kernel | None = None,
     device: DeviceLike = None,
 ) -> Array:
     """Route I input capsules to J output capsules by agreement, without storing the votes.
@@ -42,7 +44,8 @@ def dynamic_routing(
         capsules: Shape (..., I, D).
         weights: Shape (I, J, D, E). Capsule i votes `capsules[i] @ weights[i, j]` for output j.
         iterations: At least 1, which weights all votes equally.
-        kernel: "triton" selects a fused CUDA kernel that has run only in Triton's interpreter.
+        kernel: By default "numba", a fused CPU kernel, for large problems that need gradients, and
+            else "torch". "triton" is a fused CUDA kernel that has run only in Triton's interpreter.
         device: Where to compute. By default, where `capsules` is.
 
     Returns:
@@ -62,23 +65,40 @@ def dynamic_routing(
         )
     if not isinstance(iterations, int) or iterations < 1:
         raise InputError(f"iterations: expected a whole number from 1 up, got {iterations!r}.")
-    if kernel not in ("torch", "triton"):
-        raise InputError(f"kernel: expected 'torch' or 'triton', got {kernel!r}.")
     given = torch.promote_types(inputs.dtype, matrices.dtype)
-    with torch.autocast(target.type, enabled=False):
-        *_, outputs = routing_rounds(inputs, matrices, iterations, kernel)
+    dtype = torch.promote_types(given, torch.float32)
+    rows, matrices = inputs.reshape(-1, *inputs.shape[-2:]).to(dtype), matrices.to(dtype)
+    kernel = _choose_kernel(kernel, rows, matrices)
+    if kernel == "numba":
+        from napari_nss_caps.capsnet.routing_cpu import FusedRouting
+
+        outputs = FusedRouting.apply(rows, matrices, iterations)
+    else:
+        with torch.autocast(target.type, enabled=False):
+            *_, outputs = routing_rounds(rows, matrices, iterations, kernel)
+    outputs = outputs.reshape(*inputs.shape[:-2], *outputs.shape[1:])
     return like_input(outputs.to(given) if given.is_floating_point else outputs, capsules)
+
+
+def _choose_kernel(kernel: Kernel | None, rows: torch.Tensor, weights: torch.Tensor) -> Kernel:
+    if kernel not in (None, *get_args(Kernel)):
+        raise InputError(f"kernel: expected one of {', '.join(get_args(Kernel))}, got {kernel!r}.")
+    fusable = rows.is_cpu and rows.dtype == torch.float32
+    if kernel == "numba" and not fusable:
+        raise InputError("kernel: 'numba' takes float32 or half precision on the CPU. Use 'torch'.")
+    training = torch.is_grad_enabled() and (rows.requires_grad or weights.requires_grad)
+    large = len(rows) * weights.numel() // weights.shape[2] >= _FUSED_VOTES
+    return kernel or ("numba" if fusable and training and large else "torch")
 
 
 def routing_rounds(
     capsules: torch.Tensor, weights: torch.Tensor, iterations: int, kernel: Kernel = "torch"
 ) -> Iterator[torch.Tensor]:
-    """Yield the output capsules (..., J, E) after each iteration."""
-    dtype = torch.promote_types(torch.promote_types(capsules.dtype, weights.dtype), torch.float32)
-    n_in, n_out, size_in, size_out = weights.shape
+    """Yield the outputs (P, J, E) of capsules (P, I, D) after each iteration."""
+    _, n_out, _, size_out = weights.shape
     # Positions go last: then every sum runs over whole rows, however short the capsules are.
-    inputs = capsules.reshape(-1, n_in, size_in).permute(2, 1, 0).to(dtype).contiguous()
-    matrices = weights.permute(1, 3, 2, 0).to(dtype).contiguous()
+    inputs = capsules.permute(2, 1, 0).contiguous()
+    matrices = weights.permute(1, 3, 2, 0).contiguous()
     # A logit is the sum of a vote's agreements so far: its product with the sum of the outputs.
     consensus = None
     for _ in range(iterations):
@@ -88,7 +108,7 @@ def routing_rounds(
             total = _CoupledVotes.apply(inputs, matrices, consensus, _implementation(kernel))
         outputs = squash(total.view(n_out, size_out, inputs.shape[2]), dim=1)
         consensus = outputs if consensus is None else consensus + outputs
-        yield outputs.permute(2, 0, 1).reshape(*capsules.shape[:-2], n_out, size_out)
+        yield outputs.permute(2, 0, 1)
 
 
 def _implementation(kernel: Kernel) -> ModuleType:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 from torch.nn import functional as F
 
-from napari_nss_caps.capsnet.classifiers import LOGITS_PER_LENGTH
+from napari_nss_caps.capsnet.classifiers import lengths_of
 from napari_nss_caps.capsnet.heads import Architecture, Head
 from napari_nss_caps.capsnet.losses import margin_loss
 from napari_nss_caps.capsnet.model import SegmentationModel, load_model
@@ -125,4 +125,4 @@ class _StrokeObjective(nn.Module):
 
     def forward(self, features: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
         logits = self.classifier(self.dropout(features))
-        return F.cross_entropy(logits, shares) + margin_loss(logits / LOGITS_PER_LENGTH, shares)
+        return F.cross_entropy(logits, shares) + margin_loss(lengths_of(logits), shares)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from napari_nss_caps.capsnet.classifiers import LOGITS_PER_LENGTH
+from napari_nss_caps.capsnet.classifiers import lengths_of
 from napari_nss_caps.capsnet.examples import CachedViews, FreshViews
 from napari_nss_caps.capsnet.heads import Architecture, guide_image, named_architecture
 from napari_nss_caps.capsnet.losses import class_shares, margin_loss, pixel_loss
@@ -24,6 +24,7 @@ from napari_nss_caps.core.upsampling import GuidedUpsampler
 from napari_nss_caps.datasets.voc import VOCDataset
 
 _BATCH = 12
+_CALIBRATION_BATCHES = 24
 _CALIBRATE_AFTER = 0.7
 """The share of the steps for which some photographs are held out, to calibrate confidence."""
 
@@ -42,7 +43,7 @@ class Recipe:
     seed: int = 0
 
 
-_DEFAULTS = {"dinov2": (3000, 8, True), "vgg16": (2000, 4, False)}
+DEFAULT_RECIPES = {"dinov2": Recipe(1500, 8, True), "vgg16": Recipe(1000, 4, False)}
 
 
 def train_segmentation(
@@ -66,15 +67,12 @@ def train_segmentation(
     """
     architecture = named_architecture(model) if isinstance(model, str) else model
     backbone, recipe, cache = architecture.backbone, recipe or Recipe(), Path(cache)
-    steps, views, rotation = (
-        default if given is None else given
-        for given, default in zip(
-            (recipe.steps, recipe.views, recipe.rotation), _DEFAULTS[backbone], strict=True
-        )
-    )
+    given = {name: value for name, value in asdict(recipe).items() if value is not None}
+    settings = asdict(DEFAULT_RECIPES[backbone]) | given
+    views, rotation = settings["views"], settings["rotation"]
     if views < 1:
         raise InputError(f"views: expected at least 1, got {views}.")
-    schedule = Schedule(steps, seed=recipe.seed)
+    schedule = Schedule(settings["steps"], seed=recipe.seed)
     survey = survey_labels(dataset, progress)
     with training_device(device) as target:
         fine_tune = target.type == "cuda" if recipe.fine_tune is None else recipe.fine_tune
@@ -83,15 +81,15 @@ def train_segmentation(
             network = SegmentationModel(
                 architecture,
                 dataset.class_names,
-                finds_upright=bool(rotation) and backbone == "dinov2",
+                finds_upright=rotation and backbone == "dinov2",
                 fine_tuned=fine_tune,
             ).to(target)
         source = dataset, survey.members, backbone
         examples = (
-            FreshViews(*source, tilt=bool(rotation))
+            FreshViews(*source, tilt=rotation)
             if fine_tune
             else CachedViews(
-                *source, views, tilt=bool(rotation), folder=cache, device=target, progress=progress
+                *source, views, tilt=rotation, folder=cache, device=target, progress=progress
             )
         )
         if network.upright:
@@ -120,7 +118,7 @@ class _Objective(nn.Module):
         loss = pixel_loss(decoded, labels)
         if self.head.architecture.classifier == "capsules":
             shares = class_shares(labels, coarse.shape[1], GuidedUpsampler.FACTOR)
-            loss = loss + margin_loss(coarse / LOGITS_PER_LENGTH, shares)
+            loss = loss + margin_loss(lengths_of(coarse), shares)
         return loss
 
 
@@ -169,7 +167,7 @@ def _best_temperature(
     rng = np.random.default_rng(0)
     candidates = np.geomspace(0.4, 4, 25)
     losses = np.zeros(len(candidates))
-    for batch in np.resize(photographs, (32, _BATCH)):
+    for batch in np.resize(photographs, (_CALIBRATION_BATCHES, _BATCH)):
         labels, *inputs = (part.to(device) for part in examples.batch(batch.tolist(), rng))
         logits = objective.logits(*(part.float() for part in inputs))[1]
         sparse = logits[..., ::3, ::3], labels[..., ::3, ::3]

@@ -57,7 +57,7 @@ class UprightFinder(nn.Module):
         return int(logits.argmax())
 
     def fit(self, descriptions: torch.Tensor) -> None:
-        """Learn from the descriptions (N, 4, C) of upright pictures, by ridge logistic regression."""
+        """Ridge logistic regression on the descriptions (N, 4, C) of upright pictures."""
         upright = descriptions.new_zeros(len(descriptions), dtype=torch.long)
         optimizer = torch.optim.LBFGS([self.weights], max_iter=100, line_search_fn="strong_wolfe")
 

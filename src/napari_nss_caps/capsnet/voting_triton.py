@@ -16,7 +16,7 @@ def _tiles(
     n_in: Any, n_out: Any, size_in: Any, size_out: Any, n_positions: Any,
     J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
 ) -> Any:  # fmt: skip
-    """Offsets and masks of this program's tiles of u (D, P), w (J E, D) and the outputs (J E, P)."""
+    """Offsets and masks of this program's tiles of u (D, P), w (J E, D) and outputs (J E, P)."""
     p = tl.program_id(0).to(tl.int64) * P + tl.arange(0, P)
     d = tl.arange(0, D).to(tl.int64)
     j, e = tl.arange(0, J * E) // E, tl.arange(0, J * E) % E

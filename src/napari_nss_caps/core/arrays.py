@@ -40,14 +40,15 @@ def as_plane(
     array: ArrayInput, name: str, device: DeviceLike = None, *, allow_holes: bool = False
 ) -> torch.Tensor:
     """Give a 2-D array as float32, or as float64 if it was that and the device has it."""
-    plane = as_tensor(array, name)
+    plane = _within_limits(array, name)
     if plane.ndim != 2 or plane.numel() == 0:
         raise InputError(
             f"{name}: expected a 2-D array, got shape {tuple(plane.shape)}. Pass one channel."
         )
-    check_pixels(plane.shape[0], plane.shape[1], name)
     target = resolve_device(device, array)
     double = plane.dtype == torch.float64 and target.type != "mps"
+    if not (double or isinstance(array, torch.Tensor)):
+        plane = torch.from_numpy(plane.numpy().astype(np.float32, copy=False))  # See _finite_span.
     plane = plane.to(target, torch.float64 if double else torch.float32)
     if not allow_holes:
         _finite_span(plane, name)
@@ -60,10 +61,7 @@ def checked_image(image: ArrayInput, data_range: float | None = None) -> tuple[t
     Returns:
         The pixels as (H, W, 1) or (H, W, 3) in their own dtype, without alpha, and their white.
     """
-    shape = getattr(image, "shape", ())
-    if len(shape) >= 2:  # Before a lazy array is loaded.
-        check_pixels(shape[0], shape[1], "image")
-    pixels = as_tensor(image, "image")
+    pixels = _within_limits(image, "image")
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.numel() == 0:
@@ -93,12 +91,18 @@ def like_input(result: torch.Tensor, source: object) -> Array:
     return result.detach().cpu().numpy()
 
 
+def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
+    shape = getattr(array, "shape", ())
+    if len(shape) >= 2:  # Before a lazy array is loaded.
+        check_pixels(shape[0], shape[1], name)
+    return as_tensor(array, name)
+
+
 def _finite_span(values: torch.Tensor, name: str) -> tuple[float, float]:
-    values = values.detach()
-    if values.dtype in (torch.uint16, torch.uint32, torch.uint64):  # torch cannot reduce these.
-        unsigned = values.cpu().numpy()
-        return float(unsigned.min()), float(unsigned.max())
-    low, high = (float(bound) for bound in torch.aminmax(values))
+    # NumPy where it can: torch has no minimum of uint16, and leaves its threads spinning.
+    on_numpy = values.device.type == "cpu" and values.dtype != torch.bfloat16
+    numbers = values.detach().numpy() if on_numpy else values.detach().float()
+    low, high = float(numbers.min()), float(numbers.max())
     if not np.isfinite([low, high]).all():
         raise InputError(f"{name}: it holds NaN or infinite values. Fill or crop them first.")
     return low, high
