@@ -94,7 +94,7 @@ def test_findings_ignore_the_range_unit_and_how_holes_are_marked(motorcycle):
     holes = np.isnan(metres)
     for distance in (
         (metres * 1000).astype(np.float32),
-        *(np.where(holes, mark, metres) for mark in (0, -1, np.inf)),
+        *(np.where(holes, mark, metres) for mark in (0, -1, np.inf, 3e38)),
         np.ma.masked_array(np.where(holes, 80, metres), holes),
     ):
         assert_same(scene_statistics(image, distance, channels=["range"]), expected)

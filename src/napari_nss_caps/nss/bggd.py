@@ -78,7 +78,7 @@ def _fit_regions(
         row[0], row[-1] = n, OK
         if n < MIN_PAIRS:
             row[-1] = FEW
-        elif min(xx - x * x, yy - y * y) <= flat * flat:
+        elif not (xx - x * x > flat * flat and yy - y * y > flat * flat):
             row[-1] = FLAT
         else:
             row[1] = max(-1.0, min(1.0, (xy - x * y) / math.sqrt((xx - x * x) * (yy - y * y))))

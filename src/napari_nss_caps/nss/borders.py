@@ -16,7 +16,7 @@ def extended_shape(shape: Shape, scales: int, boundary: str) -> Shape:
     """Give the domain to transform on: it halves exactly at every scale, and suits the FFT."""
     if boundary == "periodic":
         return shape
-    gap = max(64, 2 << scales)
+    gap = max(2 << scales, min(64, max(shape) // 2))
     height, width = (next_fast_len(-(-(length + gap) >> scales)) << scales for length in shape)
     return height, width
 

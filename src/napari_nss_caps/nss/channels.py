@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import ndimage
 
 from napari_nss_caps.core.arrays import (
     Array,
@@ -20,11 +19,11 @@ from napari_nss_caps.core.colour import srgb_to_lab
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.nss.filters import Shape
+from napari_nss_caps.nss.holes import beyond_reach, fill_holes
 from napari_nss_caps.nss.lab_kernel import lab_planes
 from napari_nss_caps.nss.names import CHANNELS, checked_channels
 
-HOLE_REACH = 4
-"""Coefficients this many samples from a hole, or fewer, are left out."""
+_FARTHEST = 1e6  # In medians. Renderers mark "nothing there" with a huge number.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +36,7 @@ class Channel:
 
     def usable(self, scale: int) -> np.ndarray | None:
         """Mark the samples of `scale` (from 0) that no hole reaches; None means all of them."""
-        if self.holes is None:
-            return None
-        near = self.holes
-        for _ in range(scale):
-            near = _halve(_halve(near).T).T
-        return ~_widen(_widen(near).T).T
+        return None if self.holes is None else beyond_reach(self.holes, scale)
 
 
 def prepare_channels(
@@ -132,9 +126,9 @@ def check_same_shape(found: Sequence[int], name: str, shape: Shape) -> None:
 
 def distances(range_map: ArrayInput, name: str, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Give a range map's values, and which of them are distances: finite, positive, unmasked."""
-    values = as_plane(range_map, name, "cpu", allow_holes=True).detach().numpy()
+    values = as_plane(range_map, name, "cpu", allow_holes=True).detach().contiguous().numpy()
     check_same_shape(values.shape, name, shape)
-    return values, (values > 0) & (values < np.inf) & ~np.ma.getmask(range_map)  # type: ignore[arg-type]
+    return values, (values > 0) & (values < np.inf) & ~np.ma.getmask(range_map)
 
 
 def _is_grey(pixels: torch.Tensor) -> bool:
@@ -143,29 +137,15 @@ def _is_grey(pixels: torch.Tensor) -> bool:
 
 def _range_channel(range_map: ArrayInput, shape: Shape, device: torch.device) -> Channel:
     values, valid = distances(range_map, "range_map", shape)
+    plane = np.zeros(shape, np.float32)
+    if valid.any():
+        median = float(np.median(values[valid], overwrite_input=True))
+        if values.max(where=valid, initial=0) / _FARTHEST > median:
+            return _range_channel(
+                np.where(valid & (values / _FARTHEST <= median), values, 0), shape, device
+            )
+        np.multiply(values, 100 / median, out=plane, where=valid, casting="same_kind")
     holes = None if valid.all() else ~valid
-    if not valid.any():
-        return Channel("range", torch.zeros(shape, device=device), holes)
-    median = float(np.median(values[valid], overwrite_input=True))
-    if holes is not None:
-        nearest = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
-        values = values.copy()
-        values[holes] = values[nearest[0][holes], nearest[1][holes]]
-    plane = torch.from_numpy(values / median * 100).to(device, torch.float32)
-    return Channel("range", plane, holes)
-
-
-def _halve(marks: np.ndarray) -> np.ndarray:
-    """Merge rows in pairs."""
-    merged = marks[::2].copy(order="K")
-    merged[: len(marks) // 2] |= marks[1::2]
-    return merged
-
-
-def _widen(marks: np.ndarray) -> np.ndarray:
-    """Spread marks along the first axis, many times faster than SciPy's dilation."""
-    wide = marks.copy(order="K")
-    for shift in range(1, HOLE_REACH + 1):
-        wide[shift:] |= marks[:-shift]
-        wide[:-shift] |= marks[shift:]
-    return wide
+    if holes is not None and valid.any():
+        fill_holes(plane, holes)
+    return Channel("range", torch.from_numpy(plane).to(device), holes)

@@ -99,7 +99,9 @@ def open_corpus(dataset: Dataset, exclude: PathLike | None = None) -> Corpus:
     one_image = shape is not None and (len(shape) < 3 or (len(shape) == 3 and shape[2] <= 4))
     if one_image or not isinstance(paths, Iterable):
         raise InputError("dataset: expected a folder or a list of scenes. Put one scene in a list.")
-    origin = (str(dataset.root), str(dataset.split)) if isinstance(dataset, VOCDataset) else ()
+    origin: tuple[str, ...] = ()
+    if isinstance(dataset, VOCDataset):
+        origin = (str(dataset.root), *([dataset.split] if dataset.split else []))
     return Corpus(_named(paths, exclude), len(paths) if isinstance(paths, Sized) else 0, origin)
 
 

@@ -14,7 +14,7 @@ from napari_nss_caps.nss.pairs import OffsetLike, as_offset
 EXPONENT_LIMITS = (0.02, 50.0)
 PARAMETERS = ("amplitude", "exponent", "offset")
 
-_GRID = np.linspace(*np.log(EXPONENT_LIMITS), 48)
+_GRID = np.log(np.geomspace(*EXPONENT_LIMITS, 48))
 _CHUNK = 4096  # Curves at a time, so that the work stays in the cache.
 
 

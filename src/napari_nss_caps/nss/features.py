@@ -49,7 +49,7 @@ def feature_vector(
         data_range=data_range,
         device=device,
     )
-    features = {}
+    features: dict[str, float] = {}
     for band in found.bands.itertuples():
         stem = f"{band.channel}_s{band.scale}_{band.direction}_{band.orientation:g}"
         features |= {f"{stem}_{name}": getattr(band, name) for name in ("rho", "alpha", "beta")}

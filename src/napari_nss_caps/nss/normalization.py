@@ -1,5 +1,6 @@
 """The divisive normalization transform (DNT)."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -73,6 +74,7 @@ def normalize(
     return torch.from_numpy(out)
 
 
+@functools.lru_cache(maxsize=32)
 def band_normalizer(
     shape: Shape, dtype: np.dtype, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
 ) -> Callable[[np.ndarray, np.ndarray], None]:

@@ -158,11 +158,11 @@ def survey(
         fit_scale(ScaleBands(next(iter(spectra.values())), scale))
     announce(progress, scales * orientations, scales * orientations, _STAGE)
     spectra.clear()
-    scrambled = (
-        _scrambled(channels, scales, orientations, offsets, progress)
-        if settings.baselines
-        else None
-    )
+    scrambled = None
+    if settings.baselines:
+        scrambled = _scrambled(channels, scales, orientations, offsets, progress)
+        # Scrambled sparse lidar would be a baseline of the hole filling alone.
+        scrambled[np.isnan(fits[..., bggd.RHO]).all(axis=0)] = np.nan
     return Survey(names, tuple(offsets), fits, with_range, scrambled, histograms)
 
 

@@ -3,11 +3,13 @@
 import base64
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
 import pandas as pd
 
 from napari_nss_caps import __version__
+from napari_nss_caps.datasets.reading import some_of
 from napari_nss_caps.nss.corpus import CorpusStatistics
 from napari_nss_caps.nss.exp_sine import PARAMETERS
 from napari_nss_caps.nss.normalization import ALPHA, SIGMA, SIZE
@@ -39,7 +41,7 @@ def corpus_page(
         colour_range=_colour_range(statistics.mean_colour_range),
         comparison=None if comparison is None else _comparison(comparison),
         settings={
-            "Input": ", ".join(origin) or "arrays",
+            "Input": some_of([Path(path).name for path in origin]) or "arrays",
             "Channels": ", ".join(settings.channels or ["all that each scene has"]),
             "Scales": settings.scales or "five, or as many as fit",
             "Orientations": settings.orientations,
@@ -97,6 +99,7 @@ def _colour_range(rows: pd.DataFrame) -> pd.DataFrame | None:
     if rows.empty:
         return None
     means = rows.pivot_table("rho", "scale", "channel", sort=False).apply(_text, args=(".3f",))
+    means.insert(0, "Scenes", rows.groupby("scale")["scenes"].min())
     return means.rename(columns=CHANNEL_TITLES).reset_index(names="Scale")
 
 

@@ -44,6 +44,7 @@ def joint_figure(statistics: Statistics) -> Figure:
     bands, _ = _rows(statistics, 2)
     degrees = bands["orientation"].unique()
     figure = Figure(figsize=(9, 7.6), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.1)  # type: ignore[call-arg, union-attr]
     figure.suptitle(f"L*, {_caption(bands)}")
     pictured = zip(statistics.joint_histograms(), histogram_bands(len(degrees)), strict=True)
     for column, (joint, k) in enumerate(pictured, start=1):
