@@ -1,4 +1,4 @@
-"""`dynamic_routing` against the textbook einsum form: forward and backward, time and peak memory."""
+"""`dynamic_routing` against the textbook einsum form, forward and backward: time and memory."""
 
 import tracemalloc
 from collections.abc import Callable
@@ -59,9 +59,7 @@ def main() -> None:
         seconds = median_seconds(calls, repeats=7)
         print_ratio(case, seconds["ours"], "textbook einsum", seconds["textbook"], target=3)
         ours, theirs = map(peak_megabytes, calls.values())
-        print(
-            f"  peak memory {ours:.0f} MB against {theirs:.0f} MB: {ours / theirs:.2f} (target 0.33)"
-        )
+        print(f"  memory {ours:.0f} MB against {theirs:.0f} MB: {ours / theirs:.2f} (target 0.33)")
         if torch.cuda.is_available():
             routes |= {
                 "triton": partial(nc.dynamic_routing, kernel="triton"),

@@ -69,9 +69,7 @@ def main(voc: str) -> None:
         print(f"{nc.VOC_CLASSES[label]:<12} IoU {ious[0]:.2f}, forest {ious[1]:.2f}", flush=True)
         results.append([*ious, *seconds])
     ours_iou, forest_iou, ours_seconds, forest_seconds = np.mean(results, axis=0)
-    print(
-        f"mean IoU {ours_iou:.2f}, forest {forest_iou:.2f}: {ours_iou / forest_iou:.1f}x (target 2x)"
-    )
+    print(f"mean {ours_iou:.2f}, forest {forest_iou:.2f}: {ours_iou / forest_iou:.1f}x (target 2x)")
     print_ratio("fit to three photographs", ours_seconds, "random forest", forest_seconds)
 
 

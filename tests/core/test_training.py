@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from torch import nn
@@ -55,3 +58,12 @@ def test_the_cache_computes_each_key_once(tmp_path):
     cache = FeatureCache(tmp_path, ["b", "c"], compute)
     assert computed == [0, 1, 1]
     assert [int(cache[index]["x"]) for index in range(2)] == [2, 3]
+
+
+def test_a_version_1_checkpoint_still_resumes(tmp_path):
+    for stored in Path(__file__).with_name("checkpoint-format-1").iterdir():
+        shutil.copy(stored, tmp_path)
+    steps = []
+    weights = fit(dropout=0, checkpoints=tmp_path, after_step=steps.append)
+    assert steps[0] == 40
+    torch.testing.assert_close(weights, fit(dropout=0))

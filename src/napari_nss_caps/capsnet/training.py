@@ -43,7 +43,7 @@ class Recipe:
     seed: int = 0
 
 
-DEFAULT_RECIPES = {"dinov2": Recipe(1500, 8, True), "vgg16": Recipe(1000, 4, False)}
+DEFAULT_RECIPES = {"dinov2": Recipe(3000, 8, True), "vgg16": Recipe(1500, 4, False)}
 
 
 def train_segmentation(
