@@ -74,7 +74,6 @@ def regions(viewer: Viewer) -> None:
     run(segmentation)
     viewer.window.remove_dock_widget(segmentation)
     widget = open_widget(viewer, "Compare regions")
-    widget.channel.range.value = viewer.layers["motorcycle range"]
     run(widget)
     widget.table.selectRow(widget.table.frame["class_name"].tolist().index("motorbike"))
     wait_for(widget)
@@ -149,7 +148,7 @@ def photograph(scene: Callable[[Viewer], None]) -> None:
     QTest.qWait(200)
     picture = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
     if scene is demo:
-        picture.quantize(dither=Image.Dither.NONE).save(IMAGES / "demo.png", optimize=True)
+        picture.save(IMAGES / "demo.png", optimize=True)
     else:
         picture.save(IMAGES / f"widget-{scene.__name__}.jpg", quality=80, subsampling=0)
     viewer.close()

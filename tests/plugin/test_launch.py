@@ -13,12 +13,14 @@ from napari_nss_caps.plugin.demo import show_demo
 def test_the_demo_shows_all_four_results(viewer, user):
     user.widgets += show_demo(viewer)
     user.wait()
-    expected = {"coffee bands", "astronaut correlation, scale 2", "motorcycle relative depth"}
-    assert expected | {"cat labels"} < {layer.name for layer in viewer.layers if layer.visible}
+    expected = {"cat bands", "coffee correlation, scale 2", "motorcycle relative depth"}
+    assert expected | {"astronaut labels"} < {
+        layer.name for layer in viewer.layers if layer.visible
+    }
     np.testing.assert_allclose(
-        viewer.layers["cat labels"].extent.world, viewer.layers["cat"].extent.world
+        viewer.layers["astronaut labels"].extent.world, viewer.layers["astronaut"].extent.world
     )
-    assert (viewer.layers["cat labels"].data == 8).mean() > 0.5
+    assert (viewer.layers["astronaut labels"].data == 15).mean() > 0.3
 
 
 def test_view_opens_a_pair_whose_name_no_pattern_matches(viewer, photograph, tmp_path, monkeypatch):

@@ -91,7 +91,7 @@ def _from_file(source: Source) -> str | None:
     return None
 
 
-def _readings(source: Source) -> Iterator[tuple[str, Callable[[], np.ndarray]]]:
+def _readings(source: Source) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Calls that might give a layer's data, each as text and as a function."""
     if sample := source.metadata.get(SAMPLE):
         yield f"nc.load_sample({str(sample)!r}).image", lambda: nc.load_sample(sample).image

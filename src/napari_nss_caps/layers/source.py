@@ -119,10 +119,10 @@ def suggest_white(source: Source) -> float:
 
     A stack in memory is judged as a whole, and a lazy one by the current slice.
     """
-    dtype = np.dtype(source.data.dtype)
-    if dtype == np.uint8:
+    if source.data.dtype == np.uint8:
         return 255.0
-    low, high = source.span(source.data if source.is_quick else source.read())
+    values = source.data if source.is_quick else source.read()
+    dtype, (low, high) = values.dtype, source.span(values)
     try:
         return white_level(dtype.name, low, high)
     except InputError:

@@ -10,13 +10,15 @@ from napari_nss_caps.layers.samples import layers_of_sample
 from napari_nss_caps.plugin.launch import PLUGIN
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel
 from napari_nss_caps.plugin.widgets.depth import DepthWidget
+from napari_nss_caps.plugin.widgets.statistics import StatisticsWidget
 
 _WIDGET_OF_SAMPLE = {
-    "coffee": "Pyramid and DNT",
-    "astronaut": "Statistics",
+    "cat": "Pyramid and DNT",
+    "coffee": "Statistics",
     "motorcycle": "Depth",
-    "cat": "Segmentation",
+    "astronaut": "Segmentation",
 }
+_CORNERS = {"bands": "top_left", "overlay": "top_right", "depth": "bottom_left"}
 _TILE_HEIGHT = 500
 _PITCH = (515, 765)
 
@@ -53,6 +55,15 @@ def _add_sample(viewer: Viewer, name: str, place: int) -> Layer:
     return layers[0]
 
 
+def _tidy(panel: AnalysisPanel) -> None:
+    """Put each colour bar by its tile, and choose a band that is worth looking at."""
+    for role, layer in panel.results().items():
+        if role in _CORNERS:
+            layer.colorbar.update({"position": _CORNERS[role], "size": (14, 90)})
+    if isinstance(panel, StatisticsWidget):
+        panel.orientation.value = 2
+
+
 def _run_in_turn(panels: Sequence[AnalysisPanel]) -> None:
     """One at a time, those that need no download first. A failure does not stop the rest."""
     if not panels:
@@ -60,6 +71,7 @@ def _run_in_turn(panels: Sequence[AnalysisPanel]) -> None:
     panel = panels[0]
 
     def go_on() -> None:
+        _tidy(panel)
         if isinstance(panel, DepthWidget) and panel.latest is None and panel.model.value != "nss":
             panel.model.value = "nss"  # It needs no download.
             _run_in_turn(panels)

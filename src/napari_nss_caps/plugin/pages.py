@@ -8,7 +8,8 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari_nss_caps.layers.items import item_names
 from napari_nss_caps.layers.keys import DATASET, INDEX, ROLE
 from napari_nss_caps.layers.labels import LayerTuple
-from napari_nss_caps.plugin.ownership import claim, claim_on, is_edited
+from napari_nss_caps.plugin.ownership import claim, claim_on, is_edited, withdraw
+from napari_nss_caps.plugin.refill import can_refill, refill
 
 Item = tuple[str, str]
 """A dataset's folder, and an item's name."""
@@ -21,6 +22,11 @@ def item_of(metadata: dict) -> Item | None:
     if DATASET not in metadata or INDEX not in metadata or _SHELVED in metadata:
         return None
     return str(metadata[DATASET].root), item_names(metadata[DATASET])[metadata[INDEX]]
+
+
+def is_shelved(layer: Layer) -> bool:
+    """Whether `layer` is waiting for its item to come back."""
+    return _SHELVED in layer.metadata
 
 
 class Pages:
@@ -41,8 +47,13 @@ class Pages:
         self.turning = True
         try:
             leaving = [] if item == self.item else self._belongings()
-            self._open(item, made)
-            self._put_away(leaving)
+            precious = [each for each in leaving if claim_on(each) is None or is_edited(each)]
+            if precious:
+                self._shelve(precious, leaving)
+            spare = [each for each in leaving if each not in precious]
+            same_dataset = self.item is not None and self.item[0] == item[0]
+            reused = self._open(item, made, spare if same_dataset and not precious else [])
+            withdraw(self._viewer, [each for each in spare if each not in reused])
         finally:
             self.turning = False
         if item != self.item:
@@ -53,7 +64,7 @@ class Pages:
         """The item's layers, the results made from them, and annotations begun while it showed."""
         if self.item is None:
             return []
-        layers = [layer for layer in self._viewer.layers if _SHELVED not in layer.metadata]
+        layers = [layer for layer in self._viewer.layers if not is_shelved(layer)]
         own = {str(layer.unique_id) for layer in layers if item_of(layer.metadata) == self.item}
 
         def belongs(layer: Layer) -> bool:
@@ -64,35 +75,43 @@ class Pages:
 
         return list(filter(belongs, layers))
 
-    def _open(self, item: Item, made: Sequence[LayerTuple]) -> None:
+    def _open(self, item: Item, made: Sequence[LayerTuple], spare: Sequence[Layer]) -> list[Layer]:
+        """Show an item, in `spare` layers where they fit, and give the layers that it is in."""
         layers = self._viewer.layers
         returning = [layer for layer in layers if layer.metadata.get(_SHELVED, [None])[0] == item]
         if item != self.item:
             self._unrelated = set(layers) - set(returning)
         for layer in returning:
             layer.visible = layer.metadata.pop(_SHELVED)[1]
-        known = [*reversed(list(layers)), *self._images.pop(item, [])]
-        by_role = {each.metadata[ROLE]: each for each in known if item_of(each.metadata) == item}
+        known = [*layers, *self._images.pop(item, [])]
+        own = {each.metadata[ROLE]: each for each in known if item_of(each.metadata) == item}
+        free = {each.metadata[ROLE]: each for each in spare if item_of(each.metadata) and not own}
+        shown: dict[str, Layer] = {}
         for one in made:
             role = one[1]["metadata"][ROLE]
-            layer = by_role.get(role) or Layer.create(*one)
-            claim(layer, one, item, _OWNER, role)
-            if layer not in layers:
-                self._viewer.add_layer(layer)
-            by_role[role] = layer
-        for layer in returning:
-            layers.move(layers.index(layer), len(layers))
-        layers.selection.active = by_role.get("classes") or by_role.get("image")
-
-    def _put_away(self, leaving: Sequence[Layer]) -> None:
-        precious = [layer for layer in leaving if claim_on(layer) is None or is_edited(layer)]
-        for layer in reversed(leaving):
-            if layer in precious:
-                layer.metadata[_SHELVED] = (self.item, layer.visible)
-                layer.visible = False
+            if role in free and can_refill(free[role], one):
+                shown[role] = free[role]
+                refill(self._viewer, shown[role], one)
             else:
-                self._viewer.layers.remove(layer)
-        if precious and self.item is not None:
-            self._images[self.item] = [
-                layer for layer in leaving if isinstance(layer, Image) and item_of(layer.metadata)
-            ]
+                shown[role] = own.get(role) or Layer.create(*one)
+            claim(shown[role], one, item, _OWNER, role)
+        for (_, options, _), layer in zip(made, shown.values(), strict=True):
+            if layer in spare:
+                layer.name = options["name"]
+            elif layer not in layers:
+                self._viewer.add_layer(layer)
+        if any(layer not in spare for layer in shown.values()):
+            # A new photograph must not cover the labels that were there before it.
+            for layer in [*shown.values(), *returning]:
+                layers.move(layers.index(layer), len(layers))
+            layers.selection.active = shown.get("classes") or shown.get("image")
+        return list(shown.values())
+
+    def _shelve(self, precious: Sequence[Layer], leaving: Sequence[Layer]) -> None:
+        assert self.item is not None
+        self._images[self.item] = [
+            layer for layer in leaving if isinstance(layer, Image) and item_of(layer.metadata)
+        ]
+        for layer in precious:
+            layer.metadata[_SHELVED] = (self.item, layer.visible)
+            layer.visible = False

@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 
 def draw_agreement(ax: Axes, agreement: pd.DataFrame) -> None:
@@ -9,11 +10,13 @@ def draw_agreement(ax: Axes, agreement: pd.DataFrame) -> None:
     ink = ax.xaxis.label.get_color()
     bars = ax.bar(agreement["capsule"], agreement["agreement"], color="tab:blue")
     (dots,) = ax.plot(agreement["capsule"], agreement["coupling"], "o", color="tab:orange", ms=3)
-    ax.set(xlabel="Capsule", ylabel="Cosine, or share", xlim=(-1, len(agreement)), ylim=(-1, 1.05))
+    lowest = min(0, agreement["agreement"].min() - 0.05)
+    ax.set(xlabel="Capsule", xlim=(-0.6, len(agreement) - 0.4), ylim=(lowest, 1.15))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(
         [bars, dots],
-        ["Agreement", "Coupling"],
-        loc="lower right",
+        ["Agreement (cosine)", "Coupling"],
+        loc="upper center",
         ncols=2,
         frameon=False,
         labelcolor=ink,

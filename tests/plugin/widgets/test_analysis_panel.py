@@ -80,7 +80,7 @@ def test_each_widget_is_in_the_menus_has_tooltips_and_fits(viewer, user, mock_ap
             assert any(title.startswith(name) for title in listed)
         widget = user.open(name)
         user.qtbot.wait(30)
-        assert not widget.fold.isExpanded()
+        assert not widget.advanced.isVisible()
         assert widget.width() <= 400
         assert widget.verticalScrollBar().maximum() == 0, name
         assert widget.horizontalScrollBar().maximum() == 0, name
@@ -89,6 +89,11 @@ def test_each_widget_is_in_the_menus_has_tooltips_and_fits(viewer, user, mock_ap
             if not isinstance(owner, Table) and "QTa" not in owner.metaObject().className():
                 tooltip = control.toolTip() or owner.toolTip()
                 assert len(tooltip) > len("<p></p>"), (name, control)
+        if name != "Browse":
+            widget.fold.click()
+            user.qtbot.wait(30)
+            assert widget.device.isVisible() and widget.device.height() >= 18
+            assert widget.horizontalScrollBar().maximum() == 0, name
 
 
 def test_any_dtype_and_any_channels_give_the_same_result(viewer, user, photograph):

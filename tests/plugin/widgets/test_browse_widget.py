@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from napari.layers import Layer
 from qtpy.QtCore import Qt
 
 import napari_nss_caps as nc
+from napari_nss_caps.plugin.readers import read_layers
 
 SPLIT_AND_CLASS = {"a": ("train", 8), "b": ("train", 12), "c": ("val", 8), "d": ("val", 12)}
 
@@ -109,3 +111,34 @@ def test_range_scenes_are_split_by_folder_and_a_damaged_one_is_passed(
     widget.step(1)
     user.wait()
     assert shown(viewer) == ["z", "z range"] and viewer.layers["z range"].data[0, 0] == 3
+
+
+def test_the_ground_truth_of_another_item_is_not_offered(viewer, user, voc):
+    for name in "ab":
+        for made in read_layers(voc / "SegmentationClass" / f"{name}.png"):
+            viewer.add_layer(Layer.create(*made))
+    widget = user.open("Segmentation")
+    for name in "ab":
+        viewer.layers.selection.active = viewer.layers[name]
+        assert widget.truth.value.name == f"{name} classes"
+
+
+def test_paging_through_real_voc_shows_each_item_as_the_reader_does(viewer, user, data_root):
+    widget = user.open("Browse")
+    widget.open_folder(data_root / "VOC2012")
+    user.wait()
+    for _ in range(7):
+        widget.step(1)
+        user.wait()
+    sample = nc.VOCDataset(data_root / "VOC2012")[7]
+    boxes = viewer.layers[f"{sample.id} boxes"]
+    assert len(viewer.layers) == 4
+    assert viewer.layers[f"{sample.id} instances"].extent.data[1, 1] == sample.image.shape[1] - 1
+    np.testing.assert_array_equal(viewer.layers[f"{sample.id} classes"].data, sample.labels)
+    np.testing.assert_allclose(np.array(boxes.data)[:, [0, 2]], sample.box_corners())
+    assert boxes.features["class"].tolist() == [box.name for box in sample.boxes]
+
+    boxes.features.loc[0, "class"] = "renamed"
+    widget.step(1)
+    user.wait()
+    assert viewer.layers[f"{sample.id} boxes"].features["class"][0] == "renamed"

@@ -34,6 +34,7 @@ def test_depth_is_scored_against_the_true_range_and_shown_in_3d(viewer, user, tm
     widget.surface.setChecked(False)
     user.wait()
     assert viewer.dims.ndim == viewer.dims.ndisplay == 2
+    assert widget.truth.value.name == "motorcycle range"
     assert image.visible and layers["depth"].visible and not layers["error"].visible
 
 

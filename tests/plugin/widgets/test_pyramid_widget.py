@@ -26,6 +26,10 @@ def test_one_layer_holds_every_band_about_zero(viewer, user, photograph):
     assert len(viewer.layers) == 2
     np.testing.assert_allclose(bands.data[0, 3], nc.divisive_normalize(pyramid.bands[0][3]))
 
+    widget.orientations.setValue(4)
+    assert user.run(widget)["bands"] is bands
+    assert viewer.dims.nsteps[:2] == (5, 4)
+
 
 @pytest.mark.parametrize(
     ("kind", "boundary"),

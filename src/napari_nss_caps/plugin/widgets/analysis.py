@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from napari.layers import Layer
 from napari.viewer import Viewer
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_nss_caps.core.errors import InputError
@@ -81,8 +80,7 @@ class AnalysisPanel(Panel):
             "Copy as Python", "Copy a script that reproduces this result.", self.copy_as_python
         )
         self.arrange(row(self.run_button, self.copy_button), results)
-        self._soon = QTimer(self, singleShot=True, timeout=self.run)
-        self.on_close.callback(self._soon.stop)
+        self._soon = self.timer(self.run)
         self.on_close.callback(self._forget)
         self.picture.changed.connect(self._on_new_picture)
         self._forget()
@@ -108,7 +106,7 @@ class AnalysisPanel(Panel):
                 self._start(self.plan(Recipe({"image": source})), self.picture.all_slices)
 
     def refine(self) -> None:
-        if self.latest is not None:
+        if self.latest is not None or self.runner.busy:
             with reporting():
                 plan = self.plan(Recipe({"image": self.picture.source()}))
                 self._start(plan, self.picture.all_slices)
@@ -128,8 +126,7 @@ class AnalysisPanel(Panel):
             yield
             while event.type == "mouse_move":
                 yield
-            behind_a_tab = self.window().isVisible() and self.visibleRegion().isEmpty()
-            if self.latest is None or viewer.dims.ndisplay != 2 or behind_a_tab:
+            if self.latest is None or viewer.dims.ndisplay != 2 or self.is_behind_a_tab():
                 return
             if math.dist(event.pos, pressed) <= _CLICK_SLACK:
                 with reporting():
@@ -165,26 +162,28 @@ class AnalysisPanel(Panel):
             wanted = self._for_every_slice
             if wanted is not None and wanted.recipe.source.index != recipe.source.index:
                 return  # The viewer has moved on, and that slice is next.
+            afresh = not shown
             shown.clear()
             shown.update(signatures)
             self.latest = Outcome(recipe, values)
-            self._show(plan, layers)
+            self._show(plan, layers, afresh)
             self.present(values)
 
         self.runner.start(work, deliver)
 
-    def _show(self, plan: Plan, layers: dict[str, LayerTuple]) -> None:
+    def _show(self, plan: Plan, layers: dict[str, LayerTuple], afresh: bool) -> None:
         self.copy_button.setEnabled(True)
-        for role, layer in self.results().items():
-            if role not in self._shown:
-                ownership.withdraw(self.viewer, layer)
-        key, widget = plan.recipe.source.key, type(self).__name__
+        before = self.results()
+        ownership.withdraw(
+            self.viewer, [before[role] for role in before if role not in self._shown]
+        )
+        owner = (plan.recipe.source.key, type(self).__name__)
+        if afresh and layers:
+            ownership.hide_other_maps(self.viewer, *owner)
         for output in plan.outputs:
-            if output.role in layers:
-                layer = ownership.publish(
-                    self.viewer, layers[output.role], key, widget, output.role
-                )
-                if output.colorbar:
+            if made := layers.get(output.role):
+                layer = ownership.publish(self.viewer, made, *owner, output.role, reveal=afresh)
+                if output.colorbar and (afresh or output.role not in before):
                     layer.colorbar.visible = True
                 if output.select:
                     self.viewer.layers.selection.active = layer

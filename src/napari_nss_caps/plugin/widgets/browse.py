@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from napari.viewer import Viewer
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget
 
 from napari_nss_caps.core.errors import InputError
@@ -40,7 +40,8 @@ class BrowseWidget(Panel):
         )
         self.fold.hide()
         self.position = Note("Layers that you paint on stay in the list, hidden, while you page.")
-        self.items = QListWidget(uniformItemSizes=True)
+        self.items = QListWidget()
+        self.items.setUniformItemSizes(True)
         self.copy_button = button(
             "Copy as Python", "Copy a script that opens this item.", self.copy
         )
@@ -60,8 +61,7 @@ class BrowseWidget(Panel):
             self.viewer.bind_key(key, lambda _, by=by: self.step(by), overwrite=True)
             self.on_close.callback(self.viewer.bind_key, key, None, overwrite=True)
         # A reader adds several layers, and all of them should be there first.
-        self._opened = QTimer(self, singleShot=True, timeout=self._adopt)
-        self.on_close.callback(self._opened.stop)
+        self._opened = self.timer(self._adopt)
         self.listen(self.viewer.layers.events.inserted, self._on_new_layer)
         self._adopt()
 
@@ -94,7 +94,8 @@ class BrowseWidget(Panel):
     def _adopt(self) -> None:
         """Take up the dataset of the top layer that was read from one."""
         read = [layer for layer in self.viewer.layers if item_of(layer.metadata)]
-        if not read or (item := item_of(read[-1].metadata)) == self.pages.item:
+        item = item_of(read[-1].metadata) if read else None
+        if item is None or item == self.pages.item:
             return
         dataset = read[-1].metadata[DATASET]
         self._clear_filters()

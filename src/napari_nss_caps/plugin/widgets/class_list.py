@@ -1,5 +1,8 @@
 """The user's own classes."""
 
+# Qt's stubs say that every child object may be None.
+# mypy: disable-error-code="union-attr"
+
 from collections.abc import Sequence
 
 from qtpy.QtCore import Qt

@@ -1,5 +1,8 @@
 """Small Qt controls, each made in one line. Whatever text they show stays plain text."""
 
+# Qt's stubs say that every child object may be None.
+# mypy: disable-error-code="union-attr"
+
 from collections.abc import Callable, Iterable
 from typing import Any
 

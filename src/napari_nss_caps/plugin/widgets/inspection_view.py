@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from matplotlib.axes import Axes
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_nss_caps.plugin.widgets.controls import Note, row, wrapped
@@ -76,4 +77,10 @@ class InspectionView(QWidget):
         ]
         self.numbers.setText("\n".join(lines) if inspection.status == "ok" else inspection.status)
         self.histogram.show_drawing(lambda axes: draw_joint_histogram(axes, inspection.joint))
-        self.curve.show_drawing(lambda axes: draw_correlation_curve(axes, inspection.curve))
+
+        def draw_curve(axes: Axes) -> None:
+            draw_correlation_curve(axes, inspection.curve)
+            # Axes that seldom change are easier to compare, and quicker to redraw.
+            axes.set_ylim(bottom=-0.35 if axes.get_ylim()[0] >= -0.35 else -1.05)
+
+        self.curve.show_drawing(draw_curve)

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import Signal
 
-from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE
+from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SCENE
 from napari_nss_caps.layers.provenance import PROVENANCE
+from napari_nss_caps.layers.strokes import PAINTED_ON
 from napari_nss_caps.plugin.ownership import claim_on
+from napari_nss_caps.plugin.pages import is_shelved, item_of
 from napari_nss_caps.plugin.widgets.controls import Choice
 from napari_nss_caps.plugin.widgets.panel import Panel
 
@@ -50,6 +52,19 @@ def is_labels(layer: Layer) -> bool:
 def is_ground_truth(layer: Layer) -> bool:
     metadata = layer.metadata
     return is_labels(layer) and metadata.get(ROLE) == "classes" and CLASS_NAMES in metadata
+
+
+def belongs_elsewhere(layer: Layer, image: Layer) -> bool:
+    """Whether `layer` is known to go with another image, which may well be of the same size."""
+    theirs, ours = layer.metadata, image.metadata
+    if is_result(layer) and (held := claim_on(layer)) is not None:
+        return held.source != str(image.unique_id)
+    return (
+        is_shelved(layer)
+        or PAINTED_ON in theirs
+        or theirs.get(SCENE, ours.get(SCENE)) is not ours.get(SCENE)
+        or item_of(theirs) not in (None, item_of(ours))
+    )
 
 
 class LayerChoice(Choice):

@@ -24,8 +24,9 @@ class ModelChoice(Choice):
         self._choose(str(path))
 
     def _choose(self, model: str) -> None:
-        self.offer([*self._models, ("Open a file…", None)])
-        self.value = self._last = model
+        self._last = model
+        self.offer([*self._models, ("Open a file…", None)], model)
+        self.currentIndexChanged.emit(self.currentIndex())
 
     def _on_pick(self) -> None:
         if self.value is not None:

@@ -1,5 +1,8 @@
 """Telling the user, in one notification."""
 
+# Qt's stubs say that every child object may be None.
+# mypy: disable-error-code="union-attr"
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 

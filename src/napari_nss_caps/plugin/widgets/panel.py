@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from napari.viewer import Viewer
-from qtpy.QtCore import QEvent, QSize
+from qtpy.QtCore import QEvent, QSize, QTimer
 from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QScrollArea, QWidget
-from superqt import QCollapsible
 
-from napari_nss_caps.plugin.widgets.controls import Form, page, wrapped
+from napari_nss_caps.plugin.widgets.controls import Form, button, page
 from napari_nss_caps.plugin.widgets.runner import Runner
 
 _WIDTH = 380
@@ -24,11 +23,10 @@ class Panel(QScrollArea):
         self.viewer = napari_viewer
         self.form = Form()
         self.advanced = Form()
-        self.fold = QCollapsible("Advanced")
-        self.fold.setDuration(0)
-        self.fold.layout().setContentsMargins(0, 0, 0, 0)
-        self.fold.toggleButton().setToolTip(wrapped("Settings that seldom need a change."))
-        self.fold.addWidget(self.advanced)
+        self.fold = button("", "Settings that seldom need a change.", self._show_advanced)
+        self.fold.setCheckable(True)
+        self.fold.setStyleSheet("text-align: left; background: none")
+        self._show_advanced()
         self.runner = Runner()
         self.on_close = ExitStack()
         self.on_close.callback(self.runner.shut_down)
@@ -38,7 +36,12 @@ class Panel(QScrollArea):
 
     def arrange(self, buttons: QHBoxLayout, results: QWidget) -> None:
         """Lay the panel out; `results` takes the space that is left."""
-        self.setWidget(page(self.form, self.fold, buttons, self.runner, results, stretch=results))
+        settings = (self.form, self.fold, self.advanced)
+        self.setWidget(page(*settings, buttons, self.runner, results, stretch=results))
+
+    def _show_advanced(self) -> None:
+        self.fold.setText("▾ Advanced" if self.fold.isChecked() else "▸ Advanced")
+        self.advanced.setHidden(not self.fold.isChecked())
 
     def listen(
         self,
@@ -49,6 +52,19 @@ class Panel(QScrollArea):
         """Follow one of napari's events until the panel is closed."""
         emitter.connect(callback, position=position)
         self.on_close.callback(emitter.disconnect, callback)
+
+    def timer(self, action: Callable[[], None], milliseconds: int = 0) -> QTimer:
+        """A timer that calls `action` once after its last `start`, unless the panel has closed."""
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.setInterval(milliseconds)
+        timer.timeout.connect(action)
+        self.on_close.callback(timer.stop)
+        return timer
+
+    def is_behind_a_tab(self) -> bool:
+        window = self.window()
+        return window is not None and window.isVisible() and self.visibleRegion().isEmpty()
 
     def ask_save_path(self, title: str, name: str, suffix: str) -> Path | None:
         """Ask where to save. The dialog itself confirms replacing a file."""

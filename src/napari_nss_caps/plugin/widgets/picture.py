@@ -15,6 +15,7 @@ from napari_nss_caps.plugin.widgets.controls import Choice
 from napari_nss_caps.plugin.widgets.layer_choice import (
     LayerChoice,
     LayerTest,
+    belongs_elsewhere,
     is_photograph,
     is_picture,
 )
@@ -49,10 +50,11 @@ class PictureControls(QObject):
         )
         self.white = panel.form.add(
             "White level",
-            QLineEdit(placeholderText="From the data"),
+            QLineEdit(),
             "The pixel value of white (data_range), such as 4095 for a 12-bit camera. It is "
             "suggested from the data: check it. The contrast sliders never change a result.",
         )
+        self.white.setPlaceholderText("From the data")
         self.image.changed.connect(self._on_choice)
         panel.listen(panel.viewer.layers.selection.events.active, self._follow_selection)
         panel.on_close.callback(self._watch, None)
@@ -89,7 +91,9 @@ class PictureControls(QObject):
         self._suggested = "" if white is None else f"{white:.9g}"
         self.white.setText(self._suggested)
 
-    def companion(self, label: str, tooltip: str, accepts: LayerTest, prefers: LayerTest) -> Choice:
+    def companion(
+        self, label: str, tooltip: str, accepts: LayerTest, prefers: LayerTest
+    ) -> LayerChoice:
         """Add the choice of a layer that goes with the image, and is found when it lies on it."""
         choice = LayerChoice(
             self._panel,
@@ -101,9 +105,11 @@ class PictureControls(QObject):
         return self._panel.form.add(label, choice, tooltip)
 
     def _lies_on(self, layer: Layer) -> bool:
+        if self.layer is None or belongs_elsewhere(layer, self.layer):
+            return False
         with suppress(InputError):
-            other = source_of(layer, self._panel.viewer)
-            return layer.visible and self.source().covers_same_area(other)
+            viewer = self._panel.viewer
+            return source_of(self.layer, viewer).covers_same_area(source_of(layer, viewer))
         return False
 
     def _follow_selection(self) -> None:

@@ -24,7 +24,7 @@ _FONT_SIZE = 7.5
 
 
 class Plot(FigureCanvasQTAgg):
-    """One Axes. While its limits and labels stay the same, only the data are drawn again."""
+    """One Axes. While its limits, labels and legend stay the same, only the data are redrawn."""
 
     def __init__(self, panel: Panel) -> None:
         super().__init__(Figure())
@@ -47,6 +47,7 @@ class Plot(FigureCanvasQTAgg):
         before = self._frame()
         for artist in self._data():
             artist.remove()
+        axes.legend_ = None
         axes.set_visible(drawer is not None)
         if drawer is not None:
             axes.set_prop_cycle(None)
@@ -65,12 +66,12 @@ class Plot(FigureCanvasQTAgg):
 
     def _frame(self) -> tuple[Any, ...]:
         axes = self.axes
-        return axes.get_visible(), axes.axis(), axes.get_xlabel(), axes.get_ylabel()
+        legend = [] if axes.legend_ is None else [text.get_text() for text in axes.legend_.texts]
+        return axes.get_visible(), axes.axis(), axes.get_xlabel(), axes.get_ylabel(), legend
 
     def _data(self) -> list[Artist]:
         axes = self.axes
-        legend = [] if axes.legend_ is None else [axes.legend_]
-        return [*axes.images, *axes.collections, *axes.patches, *axes.lines, *axes.texts, *legend]
+        return [*axes.images, *axes.collections, *axes.patches, *axes.lines, *axes.texts]
 
     def _draw_data(self, event: object = None) -> None:
         if event is not None:

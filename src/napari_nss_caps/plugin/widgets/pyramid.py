@@ -91,9 +91,11 @@ class PyramidWidget(AnalysisPanel):
         self.dnt_size.setSingleStep(2)
         self.dnt_sigma = add(
             "DNT sigma",
-            QDoubleSpinBox(minimum=0.1, value=4.5),
+            QDoubleSpinBox(),
             "The width of the Gaussian weights, in samples.",
         )
+        self.dnt_sigma.setMinimum(0.1)
+        self.dnt_sigma.setValue(4.5)
         self.subtract_mean = add(
             "", check_box("Subtract the local mean"), "Do so before dividing. The paper does not."
         )
@@ -170,7 +172,8 @@ class PyramidWidget(AnalysisPanel):
     def _bring_up(self, role: str) -> None:
         """The bands and the reconstruction would cover each other."""
         for name, layer in self.results().items():
-            layer.visible = name == role
+            if layer.visible != (name == role):  # Setting it slices the layer again.
+                layer.visible = name == role
 
     def _follow_sliders(self) -> None:
         band, layer = self._sliders.band, self.results().get("bands")

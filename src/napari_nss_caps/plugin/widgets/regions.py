@@ -57,7 +57,7 @@ class RegionsWidget(AnalysisPanel):
             ),
             margin=0,
         )
-        hint = Note("Choose a row to highlight its region. Click a heading to sort.")
+        hint = Note("Click a row to see its region, a heading to sort.")
         results = page(hint, self.table, self.tools, margin=0)
         self.finish("Compare", "Compute the statistics of each region.", results)
         self.table.row_chosen.connect(self.refine)
@@ -100,10 +100,10 @@ class RegionsWidget(AnalysisPanel):
         if summary is self._summary:
             return
         self._summary, layer = summary, self.labels.value
-        if summary is None or layer is None:
+        if summary is None or layer is None or self.latest is None:
             self.table.show_frame(summary)
             return
-        if names := layer.metadata.get(CLASS_NAMES):
+        if names := self.latest.recipe.inputs["labels"].metadata.get(CLASS_NAMES):
             summary = summary.copy()
             summary.insert(1, "class_name", summary["label"].map(dict(enumerate(names))))
         self.table.show_frame(summary, layer.colormap.map(summary["label"].to_numpy(layer.dtype)))

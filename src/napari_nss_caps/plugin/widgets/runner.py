@@ -28,7 +28,7 @@ class _Job:
         self.progress = (0, 0, "Starting")
         self.result: Any = None
         self.error: Exception | None = None
-        self.started = time.perf_counter()
+        self.started = 0.0
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
@@ -50,13 +50,14 @@ class Runner(QWidget):
         self._job: _Job | None = None
         self._next: _Job | None = None
         self._waiting: list[Callable[[], None]] = []
+        self.seconds = 0.0
         self.status = Note(wrap=False)
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.cancel_button = button("Cancel", "Stop this computation.", self.cancel)
         self.setLayout(row(self.status, self.bar, self.cancel_button))
         self.setFixedHeight(26)
-        self._poll = QTimer(self, interval=_POLL_MILLISECONDS)
+        self._poll = QTimer(self)
         self._poll.timeout.connect(self._show_progress)
         self._rest("")
 
@@ -92,16 +93,14 @@ class Runner(QWidget):
             while self._waiting:
                 self._waiting.pop(0)()
             return
-        worker = self._job.worker
+        worker, self._job.started = self._job.worker, time.perf_counter()
         worker.finished.connect(self._finish)
-        self._on_destroyed = self.destroyed.connect(lambda: worker.quit())
-        self._poll.start()
+        self._poll.start(_POLL_MILLISECONDS)
         worker.start()
 
     def _finish(self) -> None:
         job, self._job = self._job, None
         assert job is not None
-        self.disconnect(self._on_destroyed)
         if job.worker.abort_requested:
             self._rest("Cancelled")
         elif job.error is not None:
@@ -109,7 +108,8 @@ class Runner(QWidget):
             self._rest("Failed")
             report(job.error)
         else:
-            self._rest(f"Done in {time.perf_counter() - job.started:.2f} s")
+            self.seconds = time.perf_counter() - job.started
+            self._rest(f"Done in {self.seconds:.2f} s")
             with reporting():
                 job.deliver(job.result)
         # The job and its worker refer to each other, and would keep a large result alive.

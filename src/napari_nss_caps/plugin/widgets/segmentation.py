@@ -2,10 +2,12 @@
 
 from types import SimpleNamespace
 
+from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QTabWidget
 
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
+from napari_nss_caps.datasets.palette import VOC_CLASSES
 from napari_nss_caps.layers.keys import CLASS_NAMES
 from napari_nss_caps.layers.maps import draw_box
 from napari_nss_caps.layers.outputs import Drawing, Output
@@ -40,7 +42,7 @@ class SegmentationWidget(AnalysisPanel):
             "Ground truth",
             "True classes to score against; 255 is void.",
             is_labels,
-            is_ground_truth,
+            self._suits_model,
         )
         self.tile = self.advanced.add(
             "Tiles",
@@ -68,6 +70,7 @@ class SegmentationWidget(AnalysisPanel):
         self.finish("Segment", "Give every pixel a class.", self.tabs)
         self.truth.activated.connect(self.refine)
         self.model.currentIndexChanged.connect(self._drop_pixel)
+        self.model.currentIndexChanged.connect(self.truth.refresh)
         self.on_click(self.explain)
 
     def explain(self, pixel: tuple[int, int]) -> None:
@@ -75,6 +78,14 @@ class SegmentationWidget(AnalysisPanel):
         if self.tabs.currentWidget() is self.capsules:
             self._pixel = pixel
             self.refine()
+
+    def _suits_model(self, layer: Layer) -> bool:
+        """Truth of other classes than the model's cannot be scored, and is not chosen unasked."""
+        return (
+            is_ground_truth(layer)
+            and self.model.value in SEGMENTATION_MODELS
+            and any(name.lower() in VOC_CLASSES[1:] for name in layer.metadata[CLASS_NAMES])
+        )
 
     def _drop_pixel(self) -> None:
         self._pixel = None
@@ -123,8 +134,8 @@ class SegmentationWidget(AnalysisPanel):
             self.clicked.setText("Segment, then click a pixel to see which capsules agreed on it.")
         else:
             self.clicked.setText(
-                f"The capsules here chose {agreement['class_name'].iloc[0]}. Each bar is one "
-                "capsule's vote: it counts for more as it agrees and is coupled."
+                f"The capsules here chose {agreement['class_name'].iloc[0]}. Bars show how "
+                "well each one's vote agrees, and dots how much of it was routed to that class."
             )
             self.plot.show_drawing(lambda axes: draw_agreement(axes, agreement))
         self.rotation.present(values)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from napari.viewer import Viewer
-from qtpy.QtCore import QTimer
 
 from napari_nss_caps.layers.maps import draw_box, draw_directions, draw_overlay
 from napari_nss_caps.layers.outputs import Output
@@ -58,16 +57,14 @@ class StatisticsWidget(AnalysisPanel):
         self.finish("Analyse", "Compute the statistics of every band.", results)
 
         # The plots follow a slider at once, and the slower overlay when it has come to rest.
-        self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
-        self._settled.timeout.connect(self._move_overlay)
-        self.on_close.callback(self._settled.stop)
+        self._settled = self.timer(self._move_overlay, _SETTLE_MILLISECONDS)
         self.scale.changed.connect(self._on_slider)
         self.orientation.changed.connect(self._on_slider)
         self.orientations.valueChanged.connect(self._fit_sliders)
         self.vectors.toggled.connect(self.refine)
         self.window_size.valueChanged.connect(self.refine)
-        for choice in (self.overlay, self.direction):
-            choice.currentIndexChanged.connect(self.refine)
+        self.direction.currentIndexChanged.connect(self.refine)
+        self.overlay.currentIndexChanged.connect(self._change_overlay)
         self.on_click(self.inspect_pixel)
 
     def _add_settings(self) -> None:
@@ -204,6 +201,11 @@ class StatisticsWidget(AnalysisPanel):
         self._settled.start()
         if self.latest is not None:
             self._viewer_sliders.show(self.scale.value - 1, self.orientation.value)
+
+    def _change_overlay(self) -> None:
+        if (layer := self.results().get("overlay")) is not None:
+            layer.visible = True
+        self.refine()
 
     def _move_overlay(self) -> None:
         self._overlay_band = self._band()

@@ -1,5 +1,8 @@
 """A sortable table of numbers."""
 
+# Qt's stubs say that every child object may be None.
+# mypy: disable-error-code="union-attr"
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,0 +1,133 @@
+"""How soon the widgets answer at 1080p, and what their workers add to the library's calls.
+
+xvfb-run -s "-screen 0 1366x768x24" python benchmarks/widgets.py
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import napari
+import numpy as np
+from qtpy.QtCore import QEventLoop, QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QOpenGLWidget
+from timing import median_seconds
+
+import napari_nss_caps as nc
+from napari_nss_caps.plugin.launch import PLUGIN
+
+ANSWER_TARGET = 0.1
+WORKER_TARGET = 1.2
+
+
+def finish(widget: Any) -> None:
+    """Wait until the widget has put its result in the viewer."""
+    if widget.runner.busy:
+        loop = QEventLoop()
+        widget.runner.when_idle(loop.quit)
+        loop.exec()
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
+    """Time from an action until the window has been painted again."""
+    times = []
+    for turn in range(13):
+        start = time.perf_counter()
+        act(turn)
+        finish(widget)
+        QApplication.processEvents()
+        QApplication.processEvents()  # A plot that is drawn anew asks for its paint only then.
+        times.append(time.perf_counter() - start)
+    median, worst = statistics.median(times[1:]), max(times[1:])
+    print(
+        f"{case:<40} median {median * 1e3:4.0f} ms, worst {worst * 1e3:4.0f} ms "
+        f"(target {ANSWER_TARGET * 1e3:g} ms: {verdict(median <= ANSWER_TARGET)})"
+    )
+
+
+def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 5) -> None:
+    """Time the library, the worker, and the whole run with napari's updating of the layers."""
+    worker = []
+
+    def run() -> None:
+        widget.run()
+        finish(widget)
+        worker.append(widget.runner.seconds)
+
+    seconds = median_seconds({"library": library, "run": run}, repeats)
+    ratio = statistics.median(worker[1:]) / seconds["library"]
+    print(
+        f"{case:<16} library {seconds['library'] * 1e3:5.0f} ms, worker {ratio:4.2f}x "
+        f"(target {WORKER_TARGET}x: {verdict(ratio <= WORKER_TARGET)}), "
+        f"until shown {seconds['run'] * 1e3:5.0f} ms"
+    )
+
+
+def main() -> None:
+    image = cv2.resize(nc.load_sample().image, (1920, 1080), interpolation=cv2.INTER_CUBIC)
+    labels = np.add.outer(np.arange(1080) // 270 * 4, np.arange(1920) // 480).astype(np.uint8)
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    viewer.add_image(image)
+
+    def alone(name: str) -> Any:
+        viewer.window.remove_dock_widget("all")
+        del viewer.layers[1:]
+        widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
+        QTest.qWait(200)
+        viewer.fit_to_view()
+        return widget
+
+    def analyse() -> None:
+        nc.ChannelAnalysis(image).inspect(2, 0)
+        nc.statistic_maps(image).at_image_size("correlation")
+
+    widget = alone("Statistics")
+    time_worker("Statistics", widget, analyse)
+    canvas = widget.window().findChild(QOpenGLWidget)
+
+    def click(turn: int) -> None:
+        spot = canvas.rect().center() + QPoint(20 * turn - 120, 9 * turn - 50)
+        QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=spot)
+
+    def turn_band(turn: int) -> None:
+        widget.orientation.value = (turn + 1) % 8
+
+    def change_scale(turn: int) -> None:
+        widget.scale.value = turn % 5 + 1
+
+    for region in ("whole image", "clicked window"):
+        if region != "whole image":
+            time_answer("Click", widget, click)
+        time_answer(f"Orientation slider, {region}", widget, turn_band)
+        time_answer(f"Scale slider, {region}", widget, change_scale)
+
+    widget = alone("Pyramid and DNT")
+    time_worker("Pyramid", widget, lambda: nc.steerable_pyramid(nc.channel_plane(image)))
+    time_answer(
+        "Pyramid layer's sliders", widget, lambda n: viewer.dims.set_point((0, 1), (n % 5, n % 8))
+    )
+    widget = alone("Compare regions")
+    viewer.add_labels(labels)
+    time_worker("Regions", widget, lambda: nc.label_summary(image, labels))
+    time_worker("Depth", alone("Depth"), lambda: nc.estimate_depth(image))
+    time_worker("Segmentation", alone("Segmentation"), lambda: nc.segment(image))
+
+    widget = alone("Teach")
+    widget.paint()
+    strokes = viewer.layers[-1].data
+    strokes[100:130, 200:1700], strokes[550:580, 700:1200] = 1, 2
+    names = widget.classes.names
+    time_worker("Teach", widget, lambda: nc.segment(image, nc.teach([image], [strokes], names)), 2)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main()
