@@ -18,7 +18,7 @@ TRIALS = 2000
 random = np.random.default_rng(0)
 
 
-def rate(case: str, trial: Callable[[int], object], sizes: tuple[int, ...] = (11, 99)) -> None:
+def rate(case: str, trial: Callable[[int], object], sizes: tuple[int, ...] = (11, 99, 500)) -> None:
     """Print the share of trials that are true, for each number of scenes or samples."""
     shares = [f"n = {n}: {np.mean([trial(n) for _ in range(TRIALS)]):6.1%}" for n in sizes]
     print(f"{case:<52}", "   ".join(shares), flush=True)

@@ -1,4 +1,4 @@
-"""Make the pictures of findings.md, and print its tables.
+"""Make the pictures of findings.md and statistics.md, and print the tables of findings.md.
 
 Usage: python docs/make_findings.py FOLDER
 
@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from PIL import Image
+from skimage.data import stereo_motorcycle
 
 import napari_nss_caps as nc
 from napari_nss_caps.nss.corpus import CorpusStatistics
@@ -55,6 +57,25 @@ def describe(corpus: CorpusStatistics) -> None:
     )
 
 
+def draw_maps() -> None:
+    """Show two local maps and the direction of strongest correlation."""
+    image = stereo_motorcycle()[0]
+    maps = nc.statistic_maps(image, scale=1, window=32)
+    figure = Figure(figsize=(11, 2.6), layout="constrained")
+    axes = figure.subplots(1, 3)
+    for ax in axes:
+        ax.imshow(nc.channel_plane(image), cmap="gray")
+        ax.set_axis_off()
+    for ax, name in zip(axes, ("correlation", "shape"), strict=False):
+        overlay = ax.imshow(maps.at_image_size(name), clim=maps.limits(name), alpha=0.75)
+        figure.colorbar(overlay, shrink=0.85)
+        ax.set_title(name)
+    starts, strokes = maps.vectors(every=2).transpose(1, 2, 0)
+    axes[2].plot(*np.stack([starts, starts + strokes], axis=1)[::-1], color="orange", linewidth=1)
+    axes[2].set(title="vectors", xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
+    figure.savefig(IMAGES / "statistic-maps.jpg", dpi=100)
+
+
 def main(out: Path) -> None:
     """Measure both corpora, and white noise."""
     data = Path(os.environ["NSS_CAPS_DATA"])
@@ -75,4 +96,5 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
+    draw_maps()
     main(Path(sys.argv[1]))

@@ -8,7 +8,7 @@ from scipy import special
 
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.nss.exp_sine import as_float64, fit_exp_sine, squared_sine
+from napari_nss_caps.nss.exp_sine import ExpSineFit, as_float64, fit_exp_sine, squared_sine
 from napari_nss_caps.nss.mggd import fit_mggd
 from napari_nss_caps.nss.pairs import OffsetLike
 
@@ -95,11 +95,12 @@ def lack_of_fit_test(
             f"curves: expected shape (n, K) without NaN, where K > 3 and n > K - 3, got "
             f"{values.shape}. One curve has no measure of its own noise."
         )
-    residuals = values - fit_exp_sine(angles, values, direction).curve(angles)
-    base = squared_sine(angles, direction)
-    power = base ** fit_exp_sine(angles, values.mean(0), direction).exponent
-    tangents = np.stack([np.ones_like(base), power, special.xlogy(power, base)], axis=1)
-    contrasts = residuals @ np.linalg.svd(tangents)[0][:, 3:]
+    fits, base = fit_exp_sine(angles, values, direction), squared_sine(angles, direction)
+    residuals = values - fits.curve(angles)
+    tangents, _ = _tangents(
+        base, np.array(fit_exp_sine(angles, values.mean(0), direction).exponent)
+    )
+    contrasts = (residuals - _bias(base, fits, residuals)) @ np.linalg.svd(tangents)[0][:, 3:]
     if contrasts.std(axis=0).max() < 1e-7 * np.abs(values).max():
         raise InputError("curves: they have no noise to compare the misfit with. Look at `rmse`.")
     test = hotelling_test(contrasts, np.zeros(contrasts.shape[1]))
@@ -116,6 +117,28 @@ def shape_test(samples: ArrayInput, beta: float = 1.0) -> ShapeTest:
     free, fixed = fit_mggd(values), fit_mggd(values, beta=beta)
     statistic = max(0.0, 2 * float((free.logpdf(values) - fixed.logpdf(values)).sum()))
     return ShapeTest(statistic, float(special.chdtrc(1, statistic)), free.beta)
+
+
+def _tangents(base: np.ndarray, exponent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The model's (..., K, 3) derivatives by c, A and gamma at A = 1, and its second by gamma."""
+    power = base ** exponent[..., None]
+    slope = special.xlogy(power, base)
+    return np.stack([np.ones_like(power), power, slope], axis=-1), special.xlogy(slope, base)
+
+
+def _bias(base: np.ndarray, fits: ExpSineFit, residuals: np.ndarray) -> np.ndarray:
+    """What noise alone leaves in the mean residual, because the model is curved in gamma.
+
+    It is of the order of the noise squared, which hundreds of curves are enough to detect.
+    """
+    tangents, bend = _tangents(base, fits.exponent)
+    frame, triangle = np.linalg.qr(tangents)
+    bend -= np.einsum("nkp,njp,nj->nk", frame, frame, bend)
+    noise = np.sum(residuals**2, axis=1) / (len(base) - 3)
+    variance = noise / np.maximum((fits.amplitude * triangle[:, 2, 2]) ** 2, 1e-30)
+    # The expansion only holds for an exponent that the curve determines.
+    variance = np.minimum(variance, fits.exponent**2 / 4) * fits.converged
+    return -0.5 * (fits.amplitude * variance)[:, None] * bend
 
 
 def _checked(samples: ArrayInput, name: str) -> np.ndarray:
