@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import napari_nss_caps as nc
+from napari_nss_caps.core.llvm_clash import isolate_triton
 
 
 def procedure_1(capsules, weights, iterations):
@@ -108,6 +109,23 @@ def test_triton_kernel_in_the_interpreter():
         text=True,
     )
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("name", ["_forward", "_backward"])
+def test_triton_kernel_compiles_for_a_gpu(name):
+    isolate_triton()
+    triton = pytest.importorskip("triton")
+    from triton.backends.compiler import GPUTarget
+
+    from napari_nss_caps.capsnet import voting_triton
+
+    kernel = getattr(voting_triton, name)
+    constants = {"n_in": 8, "J": 32, "D": 16, "E": 8, "P": 16}
+    signature = {arg: "*fp32" if arg.endswith("_at") else "i32" for arg in kernel.arg_names}
+    signature |= dict.fromkeys(constants, "constexpr")
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    compiled = triton.compile(source, GPUTarget("cuda", 80, 32), {"num_warps": 8})
+    assert compiled.metadata.shared <= 96 * 1024
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

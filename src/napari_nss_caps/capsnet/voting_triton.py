@@ -13,9 +13,9 @@ _POSITIONS = 16
 
 @triton.jit
 def _tiles(
-    n_in: Any, n_out: Any, size_in: Any, size_out: Any, n_positions: Any,
-    J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
-) -> Any:  # fmt: skip
+    n_in: tl.constexpr, n_out: tl.tensor, size_in: tl.tensor, size_out: tl.tensor,
+    n_positions: tl.tensor, J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
+) -> tuple[tl.tensor, ...]:  # fmt: skip
     """Offsets and masks of this program's tiles of u (D, P), w (J E, D) and outputs (J E, P)."""
     p = tl.program_id(0).to(tl.int64) * P + tl.arange(0, P)
     d = tl.arange(0, D).to(tl.int64)
@@ -34,8 +34,14 @@ def _tiles(
 
 @triton.jit
 def _vote(
-    u: Any, w: Any, consensus: Any, n_out: Any, J: tl.constexpr, E: tl.constexpr, P: tl.constexpr
-) -> Any:
+    u: tl.tensor,
+    w: tl.tensor,
+    consensus: tl.tensor,
+    n_out: tl.tensor,
+    J: tl.constexpr,
+    E: tl.constexpr,
+    P: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
     """One input capsule's votes (J, E, P) and their couplings (J, 1, P)."""
     votes = tl.reshape(tl.dot(w, u, input_precision="ieee"), (J, E, P))
     logits = tl.sum(votes * consensus, 1)
@@ -46,9 +52,9 @@ def _vote(
 
 @triton.jit
 def _forward(
-    u_at: Any, w_at: Any, consensus_at: Any, total_at: Any,
-    n_in: tl.constexpr, n_out: Any, size_in: Any, size_out: Any, n_positions: Any,
-    J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
+    u_at: tl.tensor, w_at: tl.tensor, consensus_at: tl.tensor, total_at: tl.tensor,
+    n_in: tl.constexpr, n_out: tl.tensor, size_in: tl.tensor, size_out: tl.tensor,
+    n_positions: tl.tensor, J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
 ) -> None:  # fmt: skip
     u_tile, u_mask, w_tile, w_mask, out_tile, out_mask = _tiles(
         n_in, n_out, size_in, size_out, n_positions, J, D, E, P
@@ -65,10 +71,10 @@ def _forward(
 
 @triton.jit
 def _backward(
-    u_at: Any, w_at: Any, consensus_at: Any, d_total_at: Any,
-    d_u_at: Any, d_w_at: Any, d_consensus_at: Any,
-    n_in: tl.constexpr, n_out: Any, size_in: Any, size_out: Any, n_positions: Any,
-    J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
+    u_at: tl.tensor, w_at: tl.tensor, consensus_at: tl.tensor, d_total_at: tl.tensor,
+    d_u_at: tl.tensor, d_w_at: tl.tensor, d_consensus_at: tl.tensor,
+    n_in: tl.constexpr, n_out: tl.tensor, size_in: tl.tensor, size_out: tl.tensor,
+    n_positions: tl.tensor, J: tl.constexpr, D: tl.constexpr, E: tl.constexpr, P: tl.constexpr,
 ) -> None:  # fmt: skip
     u_tile, u_mask, w_tile, w_mask, out_tile, out_mask = _tiles(
         n_in, n_out, size_in, size_out, n_positions, J, D, E, P
