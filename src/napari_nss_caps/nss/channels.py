@@ -139,12 +139,14 @@ def _range_channel(range_map: ArrayInput, shape: Shape, device: torch.device) ->
     values, valid = distances(range_map, "range_map", shape)
     plane = np.zeros(shape, np.float32)
     if valid.any():
-        median = float(np.median(values[valid], overwrite_input=True))
-        if values.max(where=valid, initial=0) / _FARTHEST > median:
+        known = values[valid]
+        median = float(np.median(known, overwrite_input=True))
+        if known.max() / _FARTHEST > median:
             return _range_channel(
                 np.where(valid & (values / _FARTHEST <= median), values, 0), shape, device
             )
-        np.multiply(values, 100 / median, out=plane, where=valid, casting="same_kind")
+        with np.errstate(over="ignore", invalid="ignore"):  # Only in holes, which get filled.
+            np.multiply(values, 100 / median, out=plane, casting="same_kind")
     holes = None if valid.all() else ~valid
     if holes is not None and valid.any():
         fill_holes(plane, holes)

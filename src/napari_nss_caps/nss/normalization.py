@@ -134,7 +134,8 @@ def _normalize_band(
     padded = np.empty(width + 2 * radius, band.dtype)
     whole = padded[radius:]
     for y in range(height):
-        vertical[:] = 0
+        for x in range(width):  # Numba does not vectorize assignment to a slice.
+            vertical[x] = 0
         for tap in range(radius):
             above, below, weight = band[rows[y + tap]], band[rows[y + 2 * radius - tap]], taps[tap]
             for x in range(width):

@@ -84,6 +84,7 @@ def maximize(
     a = b = 0.0
     # Sheppard's corrections for rounding log y to the middle of its bin.
     blur = 0.5 / (12 * 4.0**bits)
+    tolerance = 1e-4 if free else 2e-3  # A fixed shape only serves for its likelihood.
     sums = np.empty((3, _ANGLES))
     for iteration in range(300):
         if free or iteration == 0:
@@ -117,7 +118,7 @@ def maximize(
         new_a, new_b = a + move * (new_a / total - a), b + move * (new_b / total - b)
         new_c = c + move * (new_c / total - c)
         size = math.sqrt(new_c * new_c - new_a * new_a - new_b * new_b)
-        if max(abs(step), math.hypot(new_a / size - a, new_b / size - b) / c) < 1e-5:
+        if max(abs(step), math.hypot(new_a / size - a, new_b / size - b) / c) < tolerance:
             return beta, a, b, log_power
         a, b, beta = new_a / size, new_b / size, beta * math.exp(step)
         if not (_BETA_LOW <= beta <= _BETA_HIGH and size > 0):

@@ -43,10 +43,14 @@ class ScaleBands:
         self._memory = threading.local()
 
     def map(
-        self, function: Callable[[int], Result], on_band: Callable[[int], None] | None = None
+        self,
+        function: Callable[[int], Result],
+        on_band: Callable[[int], None] | None = None,
+        channels: int = 1,
     ) -> list[Result]:
-        """Call `function(k)` for every orientation, on several threads."""
-        samples = self._orientations * math.prod(self.shape)
+        """Call `function(k)` for every orientation, on several threads, for so many `channels`."""
+        # Fitting even the smallest band costs as much as transforming a middling one.
+        samples = self._orientations * max(math.prod(self.shape), 6000 * channels)
         return map_threads(function, range(self._orientations), samples, on_band)
 
     def raw(self, spectrum: Spectrum, k: int) -> torch.Tensor:

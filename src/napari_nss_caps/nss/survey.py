@@ -1,11 +1,13 @@
 """The one pass over a scene's channels, scales and orientations that all its tables come from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.core.value_range import white_level
 from napari_nss_caps.nss import bggd
@@ -124,11 +126,15 @@ def survey(
     histograms = np.zeros((2, *[len(HISTOGRAM_EDGES) - 1] * 2), np.int64)
     announce(progress, 0, scales * orientations, _STAGE)
     # Range goes first, so that each colour band finds its partner ready.
-    spectra = {
-        index: spectrum_of(channel.plane, scales, orientations, "reflect")
-        for index, channel in sorted(enumerate(channels), key=lambda item: item[1].name != "range")
-        if channel.plane is not None
-    }
+    present = [index for index, channel in enumerate(channels) if channel.plane is not None]
+    present.sort(key=lambda index: names[index] != "range")
+    planes: list[Any] = [channels[index].plane for index in present]
+    transforms = map_threads(
+        lambda plane: spectrum_of(plane, scales, orientations, "reflect"),
+        planes,
+        len(planes) * math.prod(shape),
+    )
+    spectra = dict(zip(present, transforms, strict=True))
 
     def fit_scale(bands: ScaleBands) -> None:
         scale = bands.scale
@@ -152,12 +158,15 @@ def survey(
                     histograms[np.equal(pictured, k)] = counts
 
         done, total = scale * orientations, scales * orientations
-        bands.map(fit_orientation, lambda k: announce(progress, done + k, total, _STAGE))
+        bands.map(
+            fit_orientation, lambda k: announce(progress, done + k, total, _STAGE), len(spectra)
+        )
 
     for scale in range(scales if spectra else 0):
         fit_scale(ScaleBands(next(iter(spectra.values())), scale))
     announce(progress, scales * orientations, scales * orientations, _STAGE)
     spectra.clear()
+    transforms.clear()
     scrambled = None
     if settings.baselines:
         scrambled = _scrambled(channels, scales, orientations, offsets, progress)

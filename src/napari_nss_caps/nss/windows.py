@@ -114,7 +114,8 @@ def _window_sums(
     for cut in range(len(cuts) - 1):
         for left in range(0, end, _BLOCK):
             size = min(_BLOCK, end - left)
-            block[:] = 0
+            for i in range(len(block)):  # Numba does not vectorize assignment to a slice.
+                block[i] = 0
             for y in range(cuts[cut], cuts[cut + 1]):
                 counted = weights[min(y, len(weights) - 1), left:]
                 _add_row(band[y, left:], band[y + 1, left:], counted, vertical, size, block)
