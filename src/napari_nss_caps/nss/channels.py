@@ -1,6 +1,6 @@
 """A scene's channels as the statistics see them: CIELAB, and range in a unit of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from napari_nss_caps.core.arrays import (
 from napari_nss_caps.core.colour import srgb_to_lab
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.holes import beyond_reach, fill_holes
 from napari_nss_caps.nss.lab_kernel import lab_planes
@@ -52,29 +53,24 @@ def prepare_channels(
     pixels, white = checked_image(image, data_range)
     shape, target = (pixels.shape[0], pixels.shape[1]), resolve_device(device, image)
     pixels = pixels if gradients and torch.is_grad_enabled() else pixels.detach()
-    tracked = pixels.requires_grad
     # Equal channels of a tensor under optimization still need a gradient each.
-    if not tracked and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+    if not pixels.requires_grad and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
         pixels = pixels[..., :1]
     if names is None:
         names = [*CHANNELS[: pixels.shape[2]], *(["range"] if range_map is not None else [])]
     names = checked_channels(names)
-    found = {name: Channel(name, None) for name in names}
-    if set(names) - {"range"}:
-        lightness_only = not set(names) & {"a", "b"}
-        if tracked or target.type != "cpu" or pixels.dtype == torch.bfloat16:
-            planes = srgb_to_lab(as_image(pixels, white, target), lightness_only=lightness_only)
-        else:
-            values = pixels.cpu().numpy()
-            planes = torch.from_numpy(lab_planes(values, white, lightness_only))
-        found |= {name: Channel(name, plane) for name, plane in zip("Lab", planes, strict=False)}
+    jobs: list[Callable[[], list[Channel]]] = []
     if "range" in names:
         if range_map is None:
             raise InputError(
                 "range_map: the range channel needs one. Pass it, or choose L, a or b."
             )
-        found["range"] = _range_channel(range_map, shape, target)
-    return [found[name] for name in names], shape
+        jobs.append(lambda: [_range_channel(range_map, shape, target)])
+    if set(names) - {"range"}:
+        jobs.append(lambda: _colour_channels(pixels, white, not set(names) & {"a", "b"}, target))
+    made = map_threads(lambda job: job(), jobs, shape[0] * shape[1])
+    found = {channel.name: channel for part in made for channel in part}
+    return [found.get(name, Channel(name, None)) for name in names], shape
 
 
 def one_channel(
@@ -129,6 +125,16 @@ def distances(range_map: ArrayInput, name: str, shape: Shape) -> tuple[np.ndarra
     values = as_plane(range_map, name, "cpu", allow_holes=True).detach().contiguous().numpy()
     check_same_shape(values.shape, name, shape)
     return values, (values > 0) & (values < np.inf) & ~np.ma.getmask(range_map)
+
+
+def _colour_channels(
+    pixels: torch.Tensor, white: float, lightness_only: bool, device: torch.device
+) -> list[Channel]:
+    if pixels.requires_grad or device.type != "cpu" or pixels.dtype == torch.bfloat16:
+        planes = srgb_to_lab(as_image(pixels, white, device), lightness_only=lightness_only)
+    else:
+        planes = torch.from_numpy(lab_planes(pixels.cpu().numpy(), white, lightness_only))
+    return [Channel(name, plane) for name, plane in zip("Lab", planes, strict=False)]
 
 
 def _is_grey(pixels: torch.Tensor) -> bool:

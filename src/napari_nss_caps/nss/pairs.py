@@ -84,7 +84,10 @@ def pair_runs(shape: Shape, offset: Offset, regions: np.ndarray | None, count: i
         return box_runs(shape, offset, (0, 0, *shape))
     first, second = pair_slices(shape, offset)
     owners = np.zeros(shape, regions.dtype)
-    owners[first] = regions[first] * (regions[first] == regions[second])
+    if regions.dtype == bool:
+        np.logical_and(regions[first], regions[second], out=owners[first])
+    else:
+        np.multiply(regions[first], regions[first] == regions[second], out=owners[first])
     flat = owners.ravel()
     edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
     kept = np.flatnonzero(flat[edges[:-1]])

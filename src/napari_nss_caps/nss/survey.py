@@ -14,7 +14,7 @@ from napari_nss_caps.nss import bggd
 from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum
 from napari_nss_caps.nss.bggd import fit_band
 from napari_nss_caps.nss.channels import Channel
-from napari_nss_caps.nss.filters import Shape
+from napari_nss_caps.nss.filters import Shape, level_shape
 from napari_nss_caps.nss.joint import joint_counts
 from napari_nss_caps.nss.names import (
     MAX_ORIENTATIONS,
@@ -125,6 +125,11 @@ def survey(
     with_range = fits[:, :, :, :1].copy() if "range" in names else None
     histograms = np.zeros((2, *[len(HISTOGRAM_EDGES) - 1] * 2), np.int64)
     announce(progress, 0, scales * orientations, _STAGE)
+    pairs = map_threads(
+        lambda scale: _runs(channels, level_shape(shape, scale), scale, offsets, regions, count),
+        range(scales),
+        math.prod(shape),
+    )
     # Range goes first, so that each colour band finds its partner ready.
     present = [index for index, channel in enumerate(channels) if channel.plane is not None]
     present.sort(key=lambda index: names[index] != "range")
@@ -138,7 +143,7 @@ def survey(
 
     def fit_scale(bands: ScaleBands) -> None:
         scale = bands.scale
-        runs, places = _runs(channels, bands.shape, scale, offsets, regions, count)
+        runs, places = pairs[scale]
         pictured = histogram_bands(orientations) if scale == histogram_scale(scales) else ()
 
         def fit_orientation(k: int) -> None:
