@@ -14,7 +14,6 @@ import numpy as np
 from qtpy.QtCore import QEventLoop, QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QOpenGLWidget
-from timing import median_seconds
 
 import napari_nss_caps as nc
 from napari_nss_caps.plugin.launch import PLUGIN
@@ -38,6 +37,8 @@ def verdict(met: bool) -> str:
 def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
     """Time from an action until the window has been painted again."""
     times = []
+    QTest.qWait(600)  # The overlay catches up with the last move of a slider.
+    finish(widget)
     for turn in range(13):
         start = time.perf_counter()
         act(turn)
@@ -45,7 +46,7 @@ def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
         QApplication.processEvents()
         QApplication.processEvents()  # A plot that is drawn anew asks for its paint only then.
         times.append(time.perf_counter() - start)
-    median, worst = statistics.median(times[1:]), max(times[1:])
+    median, worst = statistics.median(times), max(times)
     print(
         f"{case:<40} median {median * 1e3:4.0f} ms, worst {worst * 1e3:4.0f} ms "
         f"(target {ANSWER_TARGET * 1e3:g} ms: {verdict(median <= ANSWER_TARGET)})"
@@ -54,19 +55,25 @@ def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
 
 def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 5) -> None:
     """Time the library, the worker, and the whole run with napari's updating of the layers."""
-    worker = []
+    times: dict[str, list[float]] = {"library": [], "worker": [], "shown": []}
 
-    def run() -> None:
-        widget.run()
+    def timed(call: Callable[[], object]) -> float:
+        QTest.qWait(100)  # The viewer repaints, as it would before the user's next click.
+        widget.picture.layer.data[:8, :8] += 1  # A backbone remembers the last image.
+        start = time.perf_counter()
+        call()
         finish(widget)
-        worker.append(widget.runner.seconds)
+        return time.perf_counter() - start
 
-    seconds = median_seconds({"library": library, "run": run}, repeats)
-    ratio = statistics.median(worker[1:]) / seconds["library"]
+    for _ in range(repeats + 2):
+        times["library"].append(timed(library))
+        times["shown"].append(timed(widget.run))
+        times["worker"].append(widget.runner.seconds)
+    alone, worker, shown = (statistics.median(each[2:]) for each in times.values())
     print(
-        f"{case:<16} library {seconds['library'] * 1e3:5.0f} ms, worker {ratio:4.2f}x "
-        f"(target {WORKER_TARGET}x: {verdict(ratio <= WORKER_TARGET)}), "
-        f"until shown {seconds['run'] * 1e3:5.0f} ms"
+        f"{case:<16} library {alone * 1e3:5.0f} ms, worker {worker * 1e3:5.0f} ms, "
+        f"{worker / alone:4.2f}x (target {WORKER_TARGET}x: "
+        f"{verdict(worker <= WORKER_TARGET * alone)}), until shown {shown * 1e3:5.0f} ms"
     )
 
 
@@ -125,7 +132,7 @@ def main() -> None:
     strokes = viewer.layers[-1].data
     strokes[100:130, 200:1700], strokes[550:580, 700:1200] = 1, 2
     names = widget.classes.names
-    time_worker("Teach", widget, lambda: nc.segment(image, nc.teach([image], [strokes], names)), 2)
+    time_worker("Teach", widget, lambda: nc.segment(image, nc.teach([image], [strokes], names)), 1)
     viewer.close()
 
 

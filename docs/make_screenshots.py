@@ -98,7 +98,8 @@ def capsules(viewer: Viewer) -> None:
 
 
 def rotation(viewer: Viewer) -> None:
-    widget = open_widget(viewer, "Segmentation", "cat")
+    viewer.layers.remove(viewer.open_sample(PLUGIN, "motorcycle")[1])
+    widget = open_widget(viewer, "Segmentation")
     widget.tabs.setCurrentWidget(widget.rotation)
     widget.rotation.angle.value = 9
     widget.rotation.enabled.setChecked(True)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-_ENOUGH_VALUES = 50_000
+_ENOUGH_VALUES = 15_000
 
 
 def percentile_limits(values: np.ndarray, low: float = 1, high: float = 99) -> tuple[float, float]:

@@ -20,8 +20,10 @@ def draw_directions(vectors: np.ndarray, shape: Sequence[int]) -> Drawing:
     return vectors, _lines("white", shape)
 
 
-def draw_box(box: Sequence[float], shape: Sequence[int]) -> Drawing:
+def draw_box(box: Sequence[float] | None, shape: Sequence[int]) -> Drawing:
     """Outline the pixels from (top, left) up to, but not including, (bottom, right)."""
+    if box is None:
+        return np.empty((0, 2, 2)), _lines("cyan", shape)
     top, left, bottom, right = np.subtract(box, 0.5)
     corners = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
     sides = np.roll(corners, -1, axis=0) - corners

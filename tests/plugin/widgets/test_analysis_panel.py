@@ -7,6 +7,7 @@ import threading
 import dask.array
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider
 
@@ -299,3 +300,12 @@ def test_bad_input_is_one_notification_in_plain_text(viewer, user):
     widget.run_button.click()
     (message,) = user.errors()
     assert "Roll the axes back" in message and "<b>" not in message
+
+
+def test_saving_a_lazy_result_computes_every_slice(viewer, user, stack, tmp_path):
+    viewer.add_image(stack)
+    widget = user.open("Statistics")
+    widget.picture.slices.value = True
+    user.run(widget)["overlay"].save(str(tmp_path / "overlay.tif"))
+    expected = [nc.statistic_maps(each).at_image_size("correlation") for each in stack]
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "overlay.tif"), expected)

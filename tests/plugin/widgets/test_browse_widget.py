@@ -4,6 +4,7 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 
 import napari_nss_caps as nc
+from napari_nss_caps.layers.strokes import PAINTED_ON
 from napari_nss_caps.plugin.readers import read_layers
 
 SPLIT_AND_CLASS = {"a": ("train", 8), "b": ("train", 12), "c": ("val", 8), "d": ("val", 12)}
@@ -142,3 +143,24 @@ def test_paging_through_real_voc_shows_each_item_as_the_reader_does(viewer, user
     widget.step(1)
     user.wait()
     assert viewer.layers[f"{sample.id} boxes"].features["class"][0] == "renamed"
+
+
+def test_strokes_stay_with_their_item(viewer, user, voc):
+    browser, teach = user.open("Browse"), user.open("Teach")
+    browser.open_folder(voc)
+    user.wait()
+
+    def paint_then_step(row, by):
+        user.press(teach, "Paint")
+        if row:
+            viewer.layers.selection.active.paint((row, 50), 1)
+        browser.step(by)
+        user.wait()
+
+    for row, by in ((20, 1), (None, 1), (40, -2), (60, 1)):
+        paint_then_step(row, by)
+    strokes = {layer.name: layer.data for layer in viewer.layers if "strokes" in layer.name}
+    assert set(strokes) == {"a strokes", "c strokes"}
+    assert strokes["a strokes"][[20, 40, 60], 50].tolist() == [1, 0, 1]
+    under = viewer.layers["c strokes"].metadata[PAINTED_ON].image.read()
+    np.testing.assert_array_equal(under, nc.VOCDataset(voc)[2].image)

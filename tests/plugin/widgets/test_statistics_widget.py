@@ -34,7 +34,7 @@ def test_a_click_and_the_sliders_choose_what_is_inspected(viewer, user, widget, 
     user.click((0, 0))  # Beside the image.
     assert widget.view.inspection.numbers() == expected.numbers()
     user.press(widget, "All")
-    assert "window" not in widget.results()
+    assert len(widget.results()["window"].data) == 0
 
 
 @pytest.mark.parametrize("kind", ["rectangle", "ellipse"])
@@ -70,10 +70,12 @@ def test_overlays_and_vectors_show_the_maps(viewer, user, widget, photograph):
     vectors = widget.results()["directions"]
     np.testing.assert_allclose(vectors.data, maps.vectors())
     assert vectors.data_to_world((10, 20)) == (120, 90)
-    assert len(viewer.layers) == 3
+    assert len(viewer.layers) == 4
 
+    overlay.visible = False
     widget.scale.value = 1
     user.qtbot.waitUntil(lambda: overlay.name == "cat beta, scale 1", timeout=60_000)
+    assert not overlay.visible
 
 
 def test_the_pyramids_sliders_move_the_plots(viewer, user, widget):

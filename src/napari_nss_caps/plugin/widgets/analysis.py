@@ -178,7 +178,7 @@ class AnalysisPanel(Panel):
             self.viewer, [before[role] for role in before if role not in self._shown]
         )
         owner = (plan.recipe.source.key, type(self).__name__)
-        if afresh and layers:
+        if afresh and any(output.kind != "vectors" for output in plan.outputs):
             ownership.hide_other_maps(self.viewer, *owner)
         for output in plan.outputs:
             if made := layers.get(output.role):

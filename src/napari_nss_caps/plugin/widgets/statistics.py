@@ -135,15 +135,16 @@ class StatisticsWidget(AnalysisPanel):
             "inspection", Ref("analysis.inspect"), *self._band(), direction=direction, **region
         )
         plan = self._with_maps(recipe, window=window, direction=direction, **shared)
-        if self._centre is not None:
-            plan.outputs.append(
-                Output(
-                    "window",
-                    "inspection",
-                    lambda values: draw_box(values.inspection.box, values.image.shape),
-                    kind="vectors",
-                )
+        # The layer is there before the first click, which adding it would slow down.
+        clicked = self._centre is not None
+        plan.outputs.append(
+            Output(
+                "window",
+                "inspection" if clicked else "analysis",
+                lambda v: draw_box(v.inspection.box if clicked else None, v.image.shape),
+                kind="vectors",
             )
+        )
         return plan
 
     def _with_maps(self, recipe: Recipe, **settings: Any) -> Plan:
