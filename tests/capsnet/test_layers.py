@@ -6,6 +6,7 @@ import napari_nss_caps as nc
 from napari_nss_caps.capsnet import classifiers
 from napari_nss_caps.capsnet.decoders import SkipDecoder
 from napari_nss_caps.capsnet.losses import class_shares, margin_loss
+from napari_nss_caps.capsnet.turning import Turn
 from napari_nss_caps.capsnet.views import draw_view
 
 
@@ -62,3 +63,18 @@ def test_a_view_keeps_labels_on_their_pixels(seed):
     view, moved = draw_view(image, labels, "dinov2", np.random.default_rng(seed), tilted=True)
     bright = torch.nn.functional.interpolate(view[None], moved.shape, mode="bilinear")[0, 0] > 0.45
     assert (bright == (moved == 1))[moved != 255].float().mean() > 0.985
+
+
+@pytest.mark.parametrize("eighths", range(8))
+def test_a_turn_goes_anticlockwise_and_back(eighths):
+    y, x = torch.meshgrid(torch.arange(378.0) - 188.5, torch.arange(504.0) - 251.5, indexing="ij")
+    places, turn = torch.stack([x, y])[None], Turn(eighths, (378, 504))
+    turned = turn.apply(places)
+    torch.testing.assert_close(
+        turn.undo(turned)[..., 9:-9, 9:-9], places[..., 9:-9, 9:-9], atol=0.01, rtol=0
+    )
+    height, width = turned.shape[2:]
+    came_from = turned[0, :, height // 2, width // 2 + 150]
+    assert float(torch.atan2(came_from[1], came_from[0]).rad2deg() + 1) % 360 == pytest.approx(
+        45 * eighths + 1, abs=0.5
+    )

@@ -7,6 +7,7 @@ from napari_nss_caps.capsnet.classifiers import CapsuleClassifier
 from napari_nss_caps.capsnet.model import ModelLike, load_model
 from napari_nss_caps.capsnet.prediction import whole_view
 from napari_nss_caps.capsnet.routing import length, routing_rounds
+from napari_nss_caps.capsnet.turning import Turn
 from napari_nss_caps.core.arrays import ArrayInput, checked_image
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
@@ -39,11 +40,12 @@ def capsule_agreement(
     classifier = network.head.classifier
     if not isinstance(classifier, CapsuleClassifier):
         raise InputError(f"model: {model} has no capsules. Choose a capsule model.")
-    whole, turns = whole_view(pixels, white, network)
-    maps = network.features(whole.rot90(turns, (2, 3)))
-    grid = classifier.voters(network.head.coarse_features(maps))[0].rot90(-turns, (0, 1))
+    whole, eighths = whole_view(pixels, white, network)
+    turn = Turn(eighths, whole.shape[2:])
+    capsules = classifier.voters(network.head.coarse_features(network.features(turn.apply(whole))))
+    grid = turn.undo(capsules.flatten(3).permute(0, 3, 1, 2), "nearest")[0].permute(1, 2, 0)
     row, column = (int((pixel[n] + 0.5) * grid.shape[n] / pixels.shape[n]) for n in range(2))
-    voters, layer = grid[row, column], classifier.classes
+    voters, layer = grid[row, column].reshape(capsules.shape[3:]), classifier.classes
     weights = layer.gain * layer.weights
     *earlier, outputs = (v[0] for v in routing_rounds(voters[None], weights, layer.iterations))
     votes = torch.einsum("id,ijde->ije", voters, weights)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from napari_nss_caps.capsnet.model import ModelLike, SegmentationModel, load_model
+from napari_nss_caps.capsnet.turning import Turn
 from napari_nss_caps.core.arrays import Array, ArrayInput, checked_image, like_input
 from napari_nss_caps.core.backbones import BACKBONES
 from napari_nss_caps.core.device import DeviceLike, resolve_device
@@ -87,18 +88,18 @@ def class_probabilities(
     progress: Progress | None = None,
 ) -> torch.Tensor:
     """Probabilities (K, h, w) that span the picture, for what `checked_image` gives."""
-    whole, turns = whole_view(pixels, white, network, progress)
+    whole, eighths = whole_view(pixels, white, network, progress)
     if tile is None or tile >= max(pixels.shape[:2]):
-        return _probabilities(whole, turns, network, progress)
-    return _blend_tiles(pixels, white, int(tile), turns, network, progress)
+        return _probabilities(whole, eighths, network, progress)
+    return _blend_tiles(pixels, white, int(tile), eighths, network, progress)
 
 
 def whole_view(
     pixels: torch.Tensor, white: float, network: SegmentationModel, progress: Progress | None = None
 ) -> tuple[torch.Tensor, int]:
-    """The picture at the model's working size, and the quarter turns that put it upright."""
+    """The picture at the model's working size, and the eighths of a turn that put it upright."""
     whole = _working(pixels, white, network)
-    return whole, network.upright.turns(whole, progress) if network.upright else 0
+    return whole, network.upright.eighths(whole, progress) if network.upright else 0
 
 
 def most_probable(
@@ -121,16 +122,17 @@ def _working(pixels: torch.Tensor, white: float, network: SegmentationModel) -> 
 
 
 def _probabilities(
-    working: torch.Tensor, turns: int, network: SegmentationModel, progress: Progress | None
+    working: torch.Tensor, eighths: int, network: SegmentationModel, progress: Progress | None
 ) -> torch.Tensor:
-    return network.probabilities(working.rot90(turns, (2, 3)), progress)[0].rot90(-turns, (1, 2))
+    turn = Turn(eighths, working.shape[2:])
+    return turn.undo(network.probabilities(turn.apply(working), progress))[0]
 
 
 def _blend_tiles(
     pixels: torch.Tensor,
     white: float,
     tile: int,
-    turns: int,
+    eighths: int,
     network: SegmentationModel,
     progress: Progress | None,
 ) -> torch.Tensor:
@@ -142,7 +144,7 @@ def _blend_tiles(
     canvas = torch.zeros(classes, rows, columns, device=network.device)
     windows = itertools.product(_windows(height, rows, tile), _windows(width, columns, tile))
     for (y, canvas_y), (x, canvas_x) in track(list(windows), progress, "Tiles"):
-        seen = _probabilities(_working(pixels[y, x], white, network), turns, network, progress)
+        seen = _probabilities(_working(pixels[y, x], white, network), eighths, network, progress)
         part = canvas[:, canvas_y, canvas_x]
         fades = [torch.hann_window(n + 2, False, device=part.device)[1:-1] for n in part.shape[1:]]
         part += resize(seen[None], part.shape[1:])[0] * torch.outer(*fades)

@@ -93,7 +93,7 @@ def train_segmentation(
             )
         )
         if network.upright:
-            network.upright.fit(upright_examples(dataset, survey.members, cache, target, progress))
+            network.upright.fit(*upright_examples(dataset, survey.members, cache, target, progress))
         _fit(network, examples, survey, schedule, cache, [asdict(architecture), rotation], progress)
     return network.finish()
 

@@ -1,4 +1,4 @@
-"""A cheap first pass that finds which way is up, to the nearest quarter turn."""
+"""A cheap first pass that finds which way is up, to the nearest eighth of a turn."""
 
 import math
 from collections.abc import Sequence
@@ -20,10 +20,11 @@ from napari_nss_caps.datasets.voc import VOCDataset
 
 _SIDE = 10 * BACKBONES["dinov2"].stride
 _BLOCKS = 4
-_TILTS = (0.0, 30.0, 45.0)
-"""The largest tilt, in degrees, of each training thumbnail of a photograph."""
-_UPRIGHT_ODDS = 3.0
-_PENALTY = 0.1
+_TILTS = ((0, 0), (0, 20), (25, 45), (25, 45))
+"""The range, in degrees, of the tilt of each training thumbnail of a photograph."""
+_LOG_PRIOR = (1.6, -2.5, 0, -2.5, 0, -2.5, 0, -2.5)
+"""Most pictures are upright, and few stand on a corner."""
+_PENALTY = 1.0
 
 
 def describe_turns(image: torch.Tensor, progress: Progress | None = None) -> torch.Tensor:
@@ -33,37 +34,34 @@ def describe_turns(image: torch.Tensor, progress: Progress | None = None) -> tor
     thumbnail = resize(image[..., top : top + side, left : left + side], (_SIDE, _SIDE))
     turned = torch.cat([thumbnail.rot90(turns, (2, 3)) for turns in range(4)])
     maps = frozen_features("dinov2", turned, progress)[-_BLOCKS:]
-    means = torch.cat([block.float().mean((2, 3)) for block in maps], dim=1)
-    return means - means.mean(0)  # What does not change with a turn says nothing about it.
+    return torch.cat([block.float().mean((2, 3)) for block in maps], dim=1)
 
 
 class UprightFinder(nn.Module):
-    """A linear judge of which of four quarter turns shows a picture upright."""
+    """A linear judge of how many eighths of a turn put a picture upright."""
 
     def __init__(self) -> None:
         super().__init__()
         channels = sum(BACKBONES["dinov2"].channels[-_BLOCKS:])
-        self.weights = nn.Parameter(torch.zeros(4, channels))
+        self.weights = nn.Parameter(torch.zeros(2, 4, channels))
 
     def forward(self, descriptions: torch.Tensor) -> torch.Tensor:
-        """Logits (..., 4) that each turn is the upright one, judged from all four together."""
-        judges = torch.stack([self.weights.roll(turns, 0) for turns in range(4)])
+        """Logits (..., 8). A quarter turn of the picture shifts them by two, by construction."""
+        judges = torch.cat([self.weights.roll(turns, 1) for turns in range(4)])
         return descriptions.flatten(-2) @ judges.flatten(1).T
 
-    def turns(self, image: torch.Tensor, progress: Progress | None = None) -> int:
-        """How many anticlockwise quarter turns put `image` upright. In doubt, none."""
+    def eighths(self, image: torch.Tensor, progress: Progress | None = None) -> int:
+        """How many anticlockwise eighths of a turn put `image` upright. In doubt, none."""
         logits = self(describe_turns(image, progress))
-        logits[0] += math.log(_UPRIGHT_ODDS)
-        return int(logits.argmax())
+        return int((logits + logits.new_tensor(_LOG_PRIOR)).argmax())
 
-    def fit(self, descriptions: torch.Tensor) -> None:
-        """Ridge logistic regression on the descriptions (N, 4, C) of upright pictures."""
-        upright = descriptions.new_zeros(len(descriptions), dtype=torch.long)
-        optimizer = torch.optim.LBFGS([self.weights], max_iter=100, line_search_fn="strong_wolfe")
+    def fit(self, descriptions: torch.Tensor, eighths: torch.Tensor) -> None:
+        """Ridge logistic regression of `eighths` (N,) on `descriptions` (N, 4, C)."""
+        optimizer = torch.optim.LBFGS([self.weights], max_iter=200, line_search_fn="strong_wolfe")
 
         def loss() -> torch.Tensor:
             optimizer.zero_grad()
-            value = F.cross_entropy(self(descriptions), upright, reduction="sum")
+            value = F.cross_entropy(self(descriptions), eighths, reduction="sum")
             value = value + _PENALTY * self.weights.square().sum()
             value.backward()
             return value
@@ -77,8 +75,8 @@ def upright_examples(
     folder: Path,
     device: torch.device,
     progress: Progress | None = None,
-) -> torch.Tensor:
-    """Descriptions of zoomed, mirrored and slightly tilted copies of a dataset's photographs."""
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Descriptions of tilted copies of a dataset's photographs, and the eighths that right them."""
     settings = ["upright", _SIDE, _TILTS]
     keys = [fingerprint(settings, filter(None, [dataset[m].image_path])) for m in members]
 
@@ -87,16 +85,21 @@ def upright_examples(
         pixels, white = checked_image(dataset[members[index]].image)
         height, width = BACKBONES["dinov2"].working_shape(*pixels.shape[:2])
         image = working_image(pixels, white, (height, width), torch.device("cpu"))[0]
+        tilts = rng.uniform(*np.transpose(_TILTS)) * rng.choice([-1, 1], len(_TILTS))
         descriptions = []
-        for number, tilt in enumerate(_TILTS):
+        for number, tilt in enumerate(tilts):
             source = (image.flip(2) if number % 2 else image).permute(1, 2, 0).contiguous().numpy()
-            centre = np.array([width, height]) * (0.5 + rng.uniform(-0.002, 0.002, 2) * tilt)
-            matrix = cv2.getRotationMatrix2D(centre, rng.uniform(-tilt, tilt), 1.0)
+            # Zooming hides the black corners, which a tilted camera does not give.
+            zoom = 1.0 if rng.random() < 0.7 else math.sqrt(2)
+            matrix = cv2.getRotationMatrix2D((width / 2, height / 2), tilt, zoom)
             copy = torch.from_numpy(warp_image(source, matrix, (height, width)))
             descriptions.append(describe_turns(copy.permute(2, 0, 1)[None].to(device)))
-        return {"descriptions": torch.stack(descriptions)}
+        eighths = torch.from_numpy(-tilts / 45).round().long() % 8
+        return {"descriptions": torch.stack(descriptions), "eighths": eighths}
 
     cache = FeatureCache(folder, keys, compute, progress)
-    return torch.cat([cache[index]["descriptions"].clone() for index in range(len(cache))]).to(
-        device
+    descriptions, eighths = (
+        torch.cat([cache[index][name].clone() for index in range(len(cache))]).to(device)
+        for name in ("descriptions", "eighths")
     )
+    return descriptions, eighths

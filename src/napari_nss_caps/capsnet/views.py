@@ -16,7 +16,7 @@ VIEW_CELLS = {"dinov2": 26, "vgg16": 12}
 """A view's side in positions of the backbone's coarsest map: about 375 pixels."""
 _ZOOM = (0.7, 1.5)
 _TILT = 48.0
-"""Degrees. Quarter turns are undone before a picture is segmented, which leaves at most 45."""
+"""Degrees: what is left of a tilt when the first pass misjudges it by an eighth of a turn."""
 
 
 def draw_view(

@@ -75,9 +75,10 @@ def _draw(ax: Axes, image: np.ndarray, labels: np.ndarray | None = None, *, titl
 
 
 def _legend(figure: Figure, labels: Mapping[str, int]) -> None:
+    columns = int(figure.get_figwidth() / 1.6)
     swatches = [Patch(color=VOC_PALETTE[label] / 255) for label in labels.values()]
     legend = figure.legend(
-        swatches, list(labels), loc="outside lower center", ncols=7, frameon=False
+        swatches, list(labels), loc="outside lower center", ncols=columns, frameon=False
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
