@@ -87,7 +87,7 @@ def blend(patches: torch.Tensor) -> torch.Tensor:
     Triangular weights fade each patch into the next, so that a slope has no steps.
     """
     step = PATTERN * STRIDE // PATCH
-    size = [(count - 1) * step + PATTERN for count in patches.shape[1:3]]
+    size = tuple((count - 1) * step + PATTERN for count in patches.shape[1:3])
     side = PATTERN / 2 - (torch.arange(PATTERN, device=patches.device) - (PATTERN - 1) / 2).abs()
     weighted = torch.cat([patches, torch.ones_like(patches[:1])]) * side.outer(side).flatten()
     sums = F.fold(weighted.flatten(1, 2).transpose(1, 2), size, PATTERN, stride=step)[:, 0]

@@ -30,13 +30,13 @@ from napari_nss_caps.depth.patch_features import (
     patch_inputs,
     pattern_grid,
 )
-from napari_nss_caps.depth.scenes import SET_BALANCE, set_names, shrink_range
+from napari_nss_caps.depth.scenes import SET_BALANCE, checked_scene, set_names, shrink_range
 
 PATTERNS = 5
 _COMPONENTS = 4
 _HIDDEN = 64
 _EPOCHS = 4
-_PATCHES = 60_000
+_PATCHES = 150_000
 _PATCHES_FOR_PRIOR = 6_000
 _CACHE_VERSION = 1
 
@@ -63,7 +63,7 @@ def patch_scenes(
     """Describe the patches of range scenes, once: the statistics are kept in `cache`."""
 
     def describe(index: int) -> Tensors:
-        scene = sources[index].read_scene()
+        scene = checked_scene(sources[index])
         log_range = shrink_range(scene.range, pattern_grid(scene.range.shape))
         return describe_patches(*checked_image(scene.image), device) | {"log_range": log_range}
 
@@ -84,10 +84,10 @@ def patch_scenes(
 
 
 def fit_bayesian_model(
-    scenes: Sequence[PatchScene], *, sine: bool = True, seed: int = 0, patches: int = _PATCHES
+    scenes: Sequence[PatchScene], *, sine: bool = True, seed: int = 0
 ) -> BayesianDepthModel:
-    """Fit the model to about `patches` random patches, with or without the sine features."""
-    inputs, log_range = _draw_patches(scenes, patches, np.random.default_rng(seed))
+    """Fit the model to a random sample of patches, with or without the sine features."""
+    inputs, log_range = _draw_patches(scenes, _PATCHES, np.random.default_rng(seed))
     inputs = inputs if sine else inputs[:, :-SINE_INPUTS]
     centre, spread = inputs.mean(0), inputs.std(0) + 1e-3
     x = standardized(inputs, centre, spread).numpy()

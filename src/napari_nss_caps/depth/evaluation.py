@@ -14,7 +14,7 @@ from napari_nss_caps.datasets.inputs import Input
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.depth.prediction import DepthEstimate, estimate_depth
-from napari_nss_caps.depth.scenes import consecutive_blocks, set_names, shrink_range
+from napari_nss_caps.depth.scenes import checked_scene, consecutive_blocks, set_names, shrink_range
 from napari_nss_caps.depth.scores import MEAN_MAP_GRID, Scorer, mean_map, ramp, stretched
 
 
@@ -47,7 +47,7 @@ def score_scenes(
     means = _mean_maps(sources, sets, training, progress)
     rows = []
     for index, source in enumerate(track(sources, progress, "Scoring scenes")):
-        scene = source.read_scene()
+        scene = checked_scene(source)
         if np.isnan(scene.range).all():
             continue
         score, shape = Scorer(scene.range), scene.range.shape
@@ -118,7 +118,7 @@ def _mean_maps(
     means: dict[int, torch.Tensor] = {}
     for name in set(sets):
         members = np.flatnonzero(np.array(sets) == name)
-        blocks = consecutive_blocks([sources[index].name for index in members])
+        blocks = consecutive_blocks([sources[index].name for index in members.tolist()])
         for block in np.unique(blocks):
             own = set(members[blocks == block].tolist())
             others = [

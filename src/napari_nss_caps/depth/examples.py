@@ -18,7 +18,7 @@ from napari_nss_caps.core.resizing import resize
 from napari_nss_caps.core.upsampling import GuidedUpsampler
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.voc import VOCDataset
-from napari_nss_caps.depth.scenes import set_names, shrink_range
+from napari_nss_caps.depth.scenes import checked_scene, set_names, shrink_range
 from napari_nss_caps.depth.views import STRIDE, VIEWS_VERSION, View, packed_features
 
 PHOTOGRAPHS = "photographs without range"
@@ -55,7 +55,7 @@ def range_sources(dataset: RangeDataset) -> list[Source]:
     """The scenes of a dataset. The smaller a set, the more views each of its scenes gets."""
 
     def read(index: int) -> Truth:
-        scene = dataset[index]
+        scene = checked_scene(dataset.sources[index])
         unknown = np.full(scene.range.shape, VOID, np.uint8)
         return Truth(scene.image, scene.range, scene.beyond, unknown)
 
@@ -74,8 +74,9 @@ def photograph_sources(dataset: VOCDataset) -> list[Source]:
 
     def read(index: int) -> Truth:
         sample = dataset[index]
-        objects = sample.labels if sample.instances is None else sample.instances
-        objects = np.where(np.isin(sample.labels, furniture), VOID, objects).astype(np.uint8)
+        labels = np.asarray(sample.labels)
+        objects = labels if sample.instances is None else sample.instances
+        objects = np.where(np.isin(labels, furniture), VOID, objects).astype(np.uint8)
         holes = np.full(objects.shape, np.nan, np.float32)
         return Truth(sample.image, holes, np.zeros(objects.shape, bool), objects)
 

@@ -30,21 +30,16 @@ class HeadConfig:
 
 
 class DepthHead(nn.Module):
-    """Gives log depth, the log of its expected error and the logit of sky, four samples a cell.
+    """Gives log depth, its expected error and the logit of sky, four samples a cell.
 
     Convolutions work on the backbone's own grid. Attention, on a grid half as fine, relates each
     part of the scene to all the others, which is what puts them on one scale.
     """
 
-    centre: torch.Tensor
-    spread: torch.Tensor
-
     def __init__(self, config: HeadConfig) -> None:
         super().__init__()
         self.config = config
         width, context = config.width, config.context_width
-        self.register_buffer("centre", torch.zeros(config.inputs))
-        self.register_buffer("spread", torch.ones(config.inputs))
         self.project = nn.Linear(config.inputs, 2 * width)
         self.mix = nn.Conv2d(2 * width, width, 1)
         self.before = _Residual(width)
@@ -53,17 +48,15 @@ class DepthHead(nn.Module):
         self.context = nn.Sequential(*(_Attention(context) for _ in range(config.context_layers)))
         self.up = nn.Conv2d(context, width, 1)
         self.after = _Residual(width)
-        self.read = nn.Conv2d(width, 3, 1)
+        self.read = nn.Conv2d(width, 5, 1)
         nn.init.zeros_(self.read.weight)
-        self.read.bias = nn.Parameter(torch.tensor([0.0, -2.0, -4.0]))
+        self.read.bias = nn.Parameter(torch.tensor([0.0, -4.0, -2.7, -2.0, -1.5]))
         self.upsample = GuidedUpsampler(width, width=8)
 
     def forward(self, cells: torch.Tensor, guide: torch.Tensor) -> torch.Tensor:
         """Map features (B, h, w, inputs) and the image (B, 3, 8h, 8w) to (B, 3, 4h, 4w)."""
-        # Standardizing the weights instead of the features spares passes over a large array.
-        weight = self.project.weight / self.spread
-        x = F.linear(cells, weight, self.project.bias - (weight * self.centre).sum(1))
-        x = F.dropout2d(F.gelu(x).permute(0, 3, 1, 2), self.config.dropout, self.training)
+        x = F.gelu(self.project(cells)).permute(0, 3, 1, 2)
+        x = F.dropout2d(x, self.config.dropout, self.training)
         x = self.before(self.mix(x))
         coarse = self.down(x).permute(0, 2, 3, 1)
         tokens = self.context((coarse + self.place(_positions(coarse))).flatten(1, 2))
@@ -71,7 +64,10 @@ class DepthHead(nn.Module):
         x = self.after(x + F.interpolate(context, x.shape[2:], mode="bilinear"))
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would terrace the depth.
             maps = self.read(x.float())
-        return self.upsample(maps, x, guide)
+        fine = self.upsample(maps, x, guide).contiguous()
+        log_depth, sky_logit = fine[:, 0], fine[:, 1]
+        error = (fine[:, 2:].exp() * _sources_of_error(log_depth.detach(), sky_logit > 0)).sum(1)
+        return torch.stack([log_depth, error, sky_logit], dim=1)
 
 
 class _Residual(nn.Module):
@@ -105,6 +101,14 @@ class _Attention(nn.Module):
         weights = (query * query.shape[3] ** -0.5 @ key.mT).softmax(3)
         x = x + self.answer((weights @ value).transpose(1, 2).flatten(2))
         return x + self.think(x)
+
+
+def _sources_of_error(log_depth: torch.Tensor, sky: torch.Tensor) -> torch.Tensor:
+    """What an error grows with: a constant, the distance from the median, and a nearby step."""
+    median = log_depth.masked_fill(sky, torch.nan)[:, ::2, ::2].flatten(1).nanmedian(1).values
+    offset = (log_depth - median.nan_to_num()[:, None, None]).abs()
+    step = F.max_pool2d(log_depth, 3, 1, 1) + F.max_pool2d(-log_depth, 3, 1, 1)
+    return torch.stack([torch.ones_like(step), offset, step], dim=1)
 
 
 def _positions(grid: torch.Tensor) -> torch.Tensor:

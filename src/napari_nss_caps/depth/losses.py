@@ -28,13 +28,13 @@ def range_loss(depth: torch.Tensor, log_range: torch.Tensor) -> torch.Tensor:
 
 
 def uncertainty_loss(
-    log_error: torch.Tensor, depth: torch.Tensor, log_range: torch.Tensor
+    expected: torch.Tensor, depth: torch.Tensor, log_range: torch.Tensor
 ) -> torch.Tensor:
-    """Laplace likelihood, least when `log_error` is the log of the mean aligned error."""
+    """Laplace likelihood, least when `expected` is the mean size of the aligned error."""
     measured = log_range.isfinite()
     shift = _median(depth.detach().masked_fill(~measured, torch.nan)) - _median(log_range)
     error = (depth.detach() - shift - log_range).abs().nan_to_num()
-    return _mean(error * (-log_error).exp() + log_error, measured)
+    return _mean(error / expected + expected.log(), measured)
 
 
 def far_loss(depth: torch.Tensor, far: torch.Tensor) -> torch.Tensor:

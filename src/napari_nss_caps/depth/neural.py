@@ -1,7 +1,7 @@
 """The `dinov2` model: a small head on the frozen backbone that segmentation also uses."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import torch
@@ -15,6 +15,8 @@ from napari_nss_caps.depth.head import DepthHead, HeadConfig
 
 _SKY_STEP = math.log(2)
 """Sky is put twice as far away as the farthest surface, and is as uncertain as that step."""
+_SKY_RISE = 0.1
+"""Higher sky is a little farther, so that ranks and percentiles of depth have no ties."""
 _EDGE_FACTOR = 4
 
 
@@ -30,7 +32,7 @@ class NeuralDepthModel:
     def from_stored(cls, config: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Self:
         """The inverse of `stored`."""
         with torch.device("meta"):
-            head = DepthHead(HeadConfig(**config | {"blocks": tuple(config["blocks"])}))
+            head = DepthHead(replace(HeadConfig(**config), blocks=tuple(config["blocks"])))
         head.load_state_dict({name: value.float() for name, value in tensors.items()}, assign=True)
         return cls(head)
 
@@ -46,7 +48,7 @@ class NeuralDepthModel:
 
     def predict(self, pixels: torch.Tensor, white: float) -> torch.Tensor:
         """Log depth and its expected error, (2, h, w) at a working size, for a checked image."""
-        device = self.head.centre.device
+        device = self.head.project.weight.device
         shape = BACKBONES["dinov2"].working_shape(*pixels.shape[:2])
         image = working_image(pixels, white, shape, device)
         features = shared_features("dinov2", image)
@@ -57,13 +59,13 @@ class NeuralDepthModel:
         """`predict`, from the features (1, h, w, inputs) of an image (1, 3, H, W)."""
         guide = resize(image, tuple(n * GuidedUpsampler.GUIDE_FACTOR for n in cells.shape[1:3]))
         with mixed_precision(cells.device):
-            log_depth, log_error, sky_logit = self.head(cells, guide)[0]
+            log_depth, error, sky_logit = self.head(cells, guide)[0]
         sky = sky_logit > 0
         farthest = log_depth.max() if sky.all() else log_depth[~sky].quantile(0.995)
-        maps = torch.stack([log_depth, log_error.exp(), sky_logit.sigmoid()])
+        maps = torch.stack([log_depth, error, sky_logit.sigmoid()])
         guide = resize(image, tuple(n * _EDGE_FACTOR for n in sky.shape))[0]
         log_depth, error, chance = enlarge_along_edges(maps, guide, _EDGE_FACTOR)
         share = (4 * chance - 1.5).clamp(0, 1)  # Nothing is half sky, but for pixels on its edge.
-        return torch.stack(
-            [log_depth.lerp(farthest + _SKY_STEP, share), error.maximum(chance * _SKY_STEP)]
-        )
+        rise = torch.linspace(_SKY_RISE, 0, len(share), device=share.device)[:, None]
+        log_depth = log_depth.lerp(farthest + _SKY_STEP + rise, share)
+        return torch.stack([log_depth, error.maximum(chance * _SKY_STEP)])

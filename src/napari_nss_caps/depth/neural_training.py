@@ -18,7 +18,9 @@ from napari_nss_caps.depth.head import DepthHead, HeadConfig
 from napari_nss_caps.depth.scenes import SET_BALANCE
 from napari_nss_caps.depth.sky import label_sky
 from napari_nss_caps.depth.views import unpacked_features
+from napari_nss_caps.depth.whitening import WhitenedLinear
 
+LEARNING_RATE = 1e-3
 _VIEWS_PER_STEP = 4
 _PHOTOGRAPH_SHARE = 0.12
 
@@ -50,13 +52,14 @@ class HeadTrainer:
     ) -> DepthHead:
         """Train a new head, or resume one from `checkpoints`."""
         chances = self._chances()
-        with torch.random.fork_rng([]):
-            torch.manual_seed(schedule.seed)
-            head = DepthHead(config)
         some = np.random.default_rng(0).choice(self.chosen, 128, p=chances)
         dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
         sample = torch.cat([self.cells(i, config, dtype)[::3, ::3].flatten(0, 1) for i in some])
-        head.centre, head.spread = sample.float().mean(0), sample.float().std(0) + 1e-3
+        with torch.random.fork_rng([]):
+            torch.manual_seed(schedule.seed)
+            head = DepthHead(config)
+            whitened = WhitenedLinear(head.project, sample.float())
+        head.add_module("project", whitened)
 
         def draw_batch(rng: np.random.Generator, _step: int) -> list[torch.Tensor]:
             by_shape = defaultdict(list)
@@ -74,6 +77,7 @@ class HeadTrainer:
             run_key=[self.examples.key, self.chosen, asdict(config)],
             progress=progress,
         )
+        head.project = whitened.folded()
         return head
 
     def _maps(self, index: int) -> tuple[torch.Tensor, ...]:
@@ -111,10 +115,10 @@ class _Objective(nn.Module):
         objects: torch.Tensor,
         sky: torch.Tensor,
     ) -> torch.Tensor:
-        depth, log_error, sky_logit = self.head(cells, guide / 255).contiguous().unbind(1)
+        depth, error, sky_logit = self.head(cells, guide / 255).unbind(1)
         return (
             losses.range_loss(depth, log_range)
-            + 0.1 * losses.uncertainty_loss(log_error, depth, log_range)
+            + 0.1 * losses.uncertainty_loss(error, depth, log_range)
             + losses.far_loss(depth, beyond | (sky > 0))
             + losses.sky_loss(sky_logit, sky)
             + losses.object_loss(depth, objects)

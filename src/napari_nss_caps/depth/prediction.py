@@ -74,7 +74,8 @@ def estimate_depth(
     distances = None if known is None else known_range(known, shape)
     announce(progress, 0, 1, _STAGE)
     loaded = load_depth_model(model, resolve_device(device, image), progress)
-    maps = loaded.predict(pixels, white)
+    # Enlarged where the image is, so that a panorama never fills a GPU.
+    maps = loaded.predict(pixels, white).to(pixels.device)
     maps[0] -= maps[0, ::2, ::2].median()
     log_depth, uncertainty = (resize(plane[None, None], shape)[0, 0] for plane in maps)
     if distances is None:

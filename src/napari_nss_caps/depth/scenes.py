@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from napari_nss_caps.core.arrays import ArrayInput, as_plane
+from napari_nss_caps.core.arrays import ArrayInput, as_plane, checked_image
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.datasets.inputs import Input
+from napari_nss_caps.datasets.scene import Scene
 
 SET_BALANCE = 0.6
 """A set's share of the training grows with this power of its number of scenes."""
@@ -29,6 +31,19 @@ def as_range(array: ArrayInput, name: str, shape: Sequence[int]) -> np.ndarray:
     if not measured.any():
         raise InputError(f"{name}: it holds no distance. Give at least one positive number.")
     return np.where(measured, values, np.float32(np.nan))
+
+
+def checked_scene(source: Input) -> Scene:
+    """Read a scene to train or score on, naming its file if the photograph cannot be used."""
+    scene = source.read_scene()
+    try:
+        checked_image(scene.image)
+    except InputError as error:
+        raise InputError(
+            f"{source.path}: its pixel values do not show what is white, or are not finite. "
+            "Save it with 8 bits, or scaled to the full 16."
+        ) from error
+    return scene
 
 
 def cell_means(values: torch.Tensor, grid: Sequence[int]) -> torch.Tensor:

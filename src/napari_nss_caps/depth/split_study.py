@@ -79,7 +79,7 @@ def draw_split(names: Sequence[str], sets: np.ndarray, rng: np.random.Generator)
     tested = np.zeros(len(names), bool)
     for name in np.unique(sets):
         members = np.flatnonzero(sets == name)
-        blocks = consecutive_blocks([names[index] for index in members])
+        blocks = consecutive_blocks([names[index] for index in members.tolist()])
         count = blocks.max() + 1
         tested[members] = np.isin(blocks, rng.permutation(count)[: round(TEST_SHARE * count)])
     if not tested.any():

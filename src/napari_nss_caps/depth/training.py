@@ -16,10 +16,9 @@ from napari_nss_caps.depth.examples import Examples, photograph_sources, range_s
 from napari_nss_caps.depth.head import HeadConfig
 from napari_nss_caps.depth.models import DepthModel, save_depth_model
 from napari_nss_caps.depth.neural import NeuralDepthModel
-from napari_nss_caps.depth.neural_training import HeadTrainer
+from napari_nss_caps.depth.neural_training import LEARNING_RATE, HeadTrainer
 
-DEFAULT_STEPS = 4000
-_LEARNING_RATE = 1e-3
+DEFAULT_STEPS = 5000
 
 
 def train_depth(
@@ -55,7 +54,7 @@ def train_depth(
         raise InputError(f"model: {model!r} cannot be trained. Choose {' or '.join(DEPTH_MODELS)}.")
     if model == "nss" and (photographs is not None or steps is not None):
         raise InputError("photographs and steps apply to dinov2 only. Leave them out for nss.")
-    schedule = Schedule(DEFAULT_STEPS if steps is None else steps, _LEARNING_RATE, seed=seed)
+    schedule = Schedule(DEFAULT_STEPS if steps is None else steps, LEARNING_RATE, seed=seed)
     path = Path(out) / "model.safetensors"
     check_writable(path, overwrite=overwrite)
     kept = Path(out) / "cache" if cache is None else Path(cache)
