@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -59,8 +61,8 @@ def test_rotation_is_anticlockwise_with_black_and_void_corners(dtype):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_view_keeps_labels_on_their_pixels(seed):
     labels = np.kron(np.random.default_rng(seed).integers(0, 2, (6, 8)), np.ones((40, 40), int))
-    image = (labels * 255).astype(np.uint8)
-    view, moved = draw_view(image, labels, "dinov2", np.random.default_rng(seed), tilted=True)
+    sample = SimpleNamespace(image=(labels * 255).astype(np.uint8), labels=labels)
+    view, moved = draw_view(sample, "dinov2", np.random.default_rng(seed), tilted=True)
     bright = torch.nn.functional.interpolate(view[None], moved.shape, mode="bilinear")[0, 0] > 0.45
     assert (bright == (moved == 1))[moved != 255].float().mean() > 0.985
 

@@ -44,9 +44,7 @@ class CachedViews:
         def compute(index: int) -> Tensors:
             sample, number = dataset[members[index // views]], numbers[index % views]
             rng = np.random.default_rng(int(self.keys[index], 16))
-            view, labels = draw_view(
-                sample.image, sample.labels, backbone, rng, tilted=number % 2 == 1
-            )
+            view, labels = draw_view(sample, backbone, rng, tilted=number % 2 == 1)
             maps = head_inputs(backbone, frozen_features(backbone, view[None].to(device)))
             guide = (guide_image(view[None], maps) * 255).round().byte()
             parts = [labels[None, None], guide, *(part.bfloat16() for part in maps)]
@@ -83,9 +81,7 @@ class FreshViews:
         """Labels and pixels of a new view of each photograph."""
         samples = [self._dataset[self._members[photograph]] for photograph in photographs]
         views = [
-            draw_view(
-                s.image, s.labels, self._backbone, rng, tilted=self._tilt and rng.random() < 0.5
-            )
+            draw_view(s, self._backbone, rng, tilted=self._tilt and rng.random() < 0.5)
             for s in samples
         ]
         pixels, labels = (torch.stack(parts) for parts in zip(*views, strict=True))

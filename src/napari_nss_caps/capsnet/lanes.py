@@ -10,9 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
+
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # Callers pass no typing context.
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

@@ -117,11 +117,11 @@ def load_model(model: ModelLike, device: torch.device) -> SegmentationModel:
         here = model.device == torch.empty(0, device=device).device
         return model if here else copy.deepcopy(model).to(device)
     status = model_path(model, _KIND).stat()
-    return _read(model, device, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(str(model), device, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @functools.lru_cache(maxsize=4)
-def _read(name: PathLike, device: torch.device, file_state: object) -> SegmentationModel:
+def _read(name: str, device: torch.device, file_state: object) -> SegmentationModel:
     config, tensors = read_model(name, _KIND)
     try:
         # Random initial weights must not move the caller's random stream.

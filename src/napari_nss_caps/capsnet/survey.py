@@ -72,7 +72,7 @@ def survey_labels(dataset: VOCDataset, progress: Progress | None = None) -> Surv
     has_class = np.zeros((len(members), VOID + 1), bool)
     for number in track(range(len(members)), progress, "Reading masks"):
         sample = dataset[members[number]]
-        has_class[number] = np.bincount(np.ravel(sample.labels), minlength=VOID + 1) > 0
+        has_class[number] = np.bincount(np.asarray(sample.labels).ravel(), minlength=VOID + 1) > 0
     has_class = has_class[:, :VOID]
     found = np.flatnonzero(has_class.any(0))
     if len(found) < 2:

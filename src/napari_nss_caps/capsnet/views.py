@@ -11,6 +11,7 @@ from napari_nss_caps.core.arrays import checked_image
 from napari_nss_caps.core.backbones import BACKBONES
 from napari_nss_caps.core.resizing import working_image
 from napari_nss_caps.core.upsampling import GuidedUpsampler
+from napari_nss_caps.datasets.voc_sample import VOCSample
 
 VIEW_CELLS = {"dinov2": 26, "vgg16": 12}
 """A view's side in positions of the backbone's coarsest map: about 375 pixels."""
@@ -20,13 +21,14 @@ _TILT = 48.0
 
 
 def draw_view(
-    image: np.ndarray, labels: np.ndarray, backbone: str, rng: np.random.Generator, *, tilted: bool
+    sample: VOCSample, backbone: str, rng: np.random.Generator, *, tilted: bool
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Crop, zoom, mirror, relight and perhaps tilt a photograph.
 
     Returns:
         The view, (3, S, S) on 0..1, and its labels at the resolution of a decoder's output.
     """
+    image, labels = sample.image, np.asarray(sample.labels)
     spec, cells = BACKBONES[backbone], VIEW_CELLS[backbone]
     side, label_side = cells * spec.stride, cells * GuidedUpsampler.FACTOR
     zoom = math.exp(rng.uniform(*np.log(_ZOOM)))

@@ -92,7 +92,7 @@ def like_input(result: torch.Tensor, source: object) -> Array:
 
 
 def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
-    shape = getattr(array, "shape", ())
+    shape: tuple[int, ...] = getattr(array, "shape", ())
     if len(shape) >= 2:  # Before a lazy array is loaded.
         check_pixels(shape[0], shape[1], name)
     return as_tensor(array, name)

@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import nn
@@ -55,9 +56,9 @@ class Backbone(nn.Module):
         weights = pretrained_weights(BACKBONES[name].timm_name, progress)
         import timm  # Slow to import, so not before the weights are at hand.
 
-        options = {"dynamic_img_size": True} if name == "dinov2" else {}
+        options: dict[str, Any] = {"dynamic_img_size": True} if name == "dinov2" else {}
         with torch.device("meta"):
-            network = timm.create_model(BACKBONES[name].timm_name, **options)
+            network: Any = timm.create_model(BACKBONES[name].timm_name, **options)
         network.load_state_dict(weights, assign=True)
         if name == "vgg16":
             network.pre_logits.fc1.padding = (3, 3)  # fc6 becomes conv6, which keeps the size.

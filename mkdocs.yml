@@ -1,0 +1,37 @@
+site_name: napari-nss-caps
+theme: readthedocs
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options: { heading_level: 3, show_root_heading: true, show_root_full_path: false, show_source: false }
+exclude_docs: |
+  *.py
+  __pycache__
+nav:
+  - Getting started: index.md
+  - In napari:
+      - workbench.md
+      - tutorials/inspect.md
+      - tutorials/overlay.md
+      - tutorials/regions.md
+      - tutorials/depth.md
+      - tutorials/segment.md
+      - tutorials/teach.md
+      - tutorials/browse.md
+  - From Python and the shell:
+      - pyramid.md
+      - statistics.md
+      - corpora.md
+      - depth.md
+      - segmentation.md
+      - formats.md
+      - api.md
+  - Science:
+      - findings.md
+      - capsules.md
+      - methods-statistics.md
+      - methods-depth.md
+      - methods-segmentation.md
