@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.feature_cache import FeatureCache, Tensors, fingerprint
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.core.progress import Progress
@@ -126,11 +125,6 @@ class Examples:
             cache / "targets", keys, lambda index: _targets(*view_of(index)), progress
         )
         self.key = fingerprint(keys)
-        if not any(self.targets[i]["log_range"].isfinite().any() for i in range(len(keys))):
-            raise InputError(
-                f"{sources[0].files[0].parent}: its range maps hold no distance, so there is "
-                "nothing to learn from. Check that they have positive values."
-            )
         keys = [f"{photographs[owner]}-{number}" for owner, number in owners]
         self.features = FeatureCache(cache / "features", keys, features, progress)
 

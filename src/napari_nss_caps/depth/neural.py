@@ -14,9 +14,11 @@ from napari_nss_caps.depth.edges import enlarge_along_edges
 from napari_nss_caps.depth.head import DepthHead, HeadConfig
 
 _SKY_STEP = math.log(2)
-"""Sky is put twice as far away as the farthest surface, and is as uncertain as that step."""
+"""Sky is put twice as far away as the farthest surface, a convention that is very uncertain."""
 _SKY_RISE = 0.1
 """Higher sky is a little farther, so that ranks and percentiles of depth have no ties."""
+_UNSEEN = 1.5
+"""The head forecasts its error on training scenes. On validation scenes it is this much larger."""
 _EDGE_FACTOR = 4
 
 
@@ -68,4 +70,4 @@ class NeuralDepthModel:
         share = (4 * chance - 1.5).clamp(0, 1)  # Nothing is half sky, but for pixels on its edge.
         rise = torch.linspace(_SKY_RISE, 0, len(share), device=share.device)[:, None]
         log_depth = log_depth.lerp(farthest + _SKY_STEP + rise, share)
-        return torch.stack([log_depth, error.maximum(chance * _SKY_STEP)])
+        return torch.stack([log_depth, error.maximum(chance * _SKY_STEP) * _UNSEEN])

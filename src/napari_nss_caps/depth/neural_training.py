@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.precision import has_fast_bfloat16
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.core.training import Schedule, optimize
@@ -36,6 +37,11 @@ class HeadTrainer:
     ) -> None:
         self.examples = examples
         self.chosen = list(range(len(examples.views)) if chosen is None else chosen)
+        if not any(examples.targets[i]["log_range"].isfinite().any() for i in self.chosen):
+            raise InputError(
+                f"{examples.views[0][0].files[0].parent}: its range maps hold no distance, so "
+                "there is nothing to learn from. Check that they have positive values."
+            )
         self.sky = label_sky(examples, self.chosen, progress)
 
     def cells(self, index: int, config: HeadConfig, dtype: torch.dtype) -> torch.Tensor:
