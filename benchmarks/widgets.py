@@ -53,7 +53,7 @@ def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
     )
 
 
-def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 5) -> None:
+def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 9) -> None:
     """Time the library, the worker, and the whole run with napari's updating of the layers."""
     times: dict[str, list[float]] = {"library": [], "worker": [], "shown": []}
 

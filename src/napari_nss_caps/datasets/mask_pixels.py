@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.limits import VOID
+from napari_nss_caps.core.run_lengths import run_lengths
 from napari_nss_caps.datasets.class_lists import ClassList
 from napari_nss_caps.datasets.palette import VOC_PALETTE
 from napari_nss_caps.datasets.raster import Raster
@@ -62,7 +63,7 @@ def seems_in_voc_colours(image: np.ndarray) -> bool:
 
 def used_labels(labels: np.ndarray) -> np.ndarray:
     """Give the sorted values that occur in an array of bytes."""
-    return np.flatnonzero(np.bincount(_runs(labels)[0]))
+    return np.flatnonzero(np.bincount(run_lengths(labels)[0]))
 
 
 def highest_class(labels: np.ndarray) -> int:
@@ -91,7 +92,7 @@ def _decode_palette(
     if len(used) > _FEW_VALUES:
         # Few colours turn a photograph's smooth parts into broad bands, but of similar colours.
         steps = np.diff(
-            palette.take(_runs(indices)[0], axis=0, mode="clip").astype(np.int16), axis=0
+            palette.take(run_lengths(indices)[0], axis=0, mode="clip").astype(np.int16), axis=0
         )
         if _is_textured(indices, 16 if np.median(np.abs(steps).max(axis=1)) < 32 else 4):
             raise _photograph(path)
@@ -106,7 +107,7 @@ def _decode_colours(raster: Raster, path: Path, table: dict[int, int]) -> tuple[
     if raster.alpha is not None:
         clear = raster.alpha == 0
         packed[clear] *= np.isin(packed[clear], list(table))
-    colours, lengths = _runs(packed)
+    colours, lengths = run_lengths(packed)
     known = np.isin(colours, list(table))
     lossy = raster.header.format == "JPEG"
     if known.all() and not lossy:
@@ -127,7 +128,7 @@ def _decode_colours(raster: Raster, path: Path, table: dict[int, int]) -> tuple[
 
 
 def _decode_greys(greys: np.ndarray, path: Path, *, lossy: bool) -> tuple[np.ndarray, Coding]:
-    values = np.unique(_runs(greys)[0])
+    values = np.unique(run_lengths(greys)[0])
     if set(values.tolist()) <= {0, 255} or set(values.tolist()) <= {0, 65535}:
         return (greys > 0).astype(np.uint8), "black and white"
     if lossy or len(values) > _FEW_VALUES:
@@ -148,7 +149,7 @@ def _is_soft_black_and_white(greys: np.ndarray) -> bool:
 
 def _is_textured(values: np.ndarray, run_length: int = 4) -> bool:
     """Whether, outside its plain ground, a picture changes value within `run_length` pixels."""
-    run_values, lengths = _runs(values)
+    run_values, lengths = run_lengths(values)
     figure = run_values != run_values[lengths.argmax()]
     return lengths[figure].sum() < run_length * np.count_nonzero(figure)
 
@@ -158,13 +159,6 @@ def _photograph(path: Path) -> PhotographError:
         f"{path}: it looks like a photograph, not a mask. Choose the mask, a PNG with one flat "
         "colour for each class (JPEG does not keep them flat)."
     )
-
-
-def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the value and length of each run. Masks have few, so all later steps are cheap."""
-    flat = values.ravel()
-    starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
-    return flat[starts], np.diff(starts, append=flat.size)
 
 
 def _pack(colours: np.ndarray) -> np.ndarray:

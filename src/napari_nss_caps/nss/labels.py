@@ -9,6 +9,7 @@ from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress, announce
+from napari_nss_caps.core.run_lengths import run_lengths
 from napari_nss_caps.nss import bggd
 from napari_nss_caps.nss.channels import as_region_map, distances, one_channel, prepare_channels
 from napari_nss_caps.nss.filters import Shape
@@ -47,7 +48,7 @@ def label_statistics(
     """
     settings = Settings.checked(channels, scales, orientations, offsets, baselines, data_range)
     planes, shape = prepare_channels(image, range_map, settings.channels, data_range, device)
-    values, regions = _numbered(labels, shape, ignore)
+    values, regions, _ = _numbered(labels, shape, ignore)
     found = survey(planes, shape, settings, regions=regions, count=len(values), progress=progress)
     return tabulate(found, values)
 
@@ -78,7 +79,7 @@ def label_summary(
     source, plane = one_channel(image, range_map, channel, data_range, device)
     spectrum, level = spectrum_for_scale(plane, scale, orientations)
     shape = spectrum.shape
-    values, regions = _numbered(labels, shape, ignore)
+    values, regions, areas = _numbered(labels, shape, ignore)
     sampled = sampled_regions(regions, source.usable(level), level)
     bands = ScaleBands(spectrum, level)
     runs = pair_runs(bands.shape, offset, sampled, len(values))
@@ -89,7 +90,7 @@ def label_summary(
     announce(progress, orientations, orientations, "Fitting bands")
     fits = np.stack(parts, axis=1)[:, None]
     table = curves_table({"label": values}, [offset], fits).drop(columns="direction")
-    table.insert(1, "pixels", np.bincount(regions.ravel(), minlength=len(values) + 1)[1:])
+    table.insert(1, "pixels", areas)
     for position, name in enumerate(("n", "rho", "beta"), start=2):
         table.insert(position, name, fits[:, 0, :, bggd.COLUMNS.index(name)].mean(axis=1))
     table["n"] = table["n"].astype(np.int64)
@@ -104,9 +105,10 @@ def label_summary(
 
 def _numbered(
     labels: ArrayInput, shape: Shape, ignore: Collection[int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give the labels present, and the image with them numbered from 1 and the ignored ones 0."""
-    codes, found = pd.factorize(as_region_map(labels, "labels", shape).ravel(), sort=True)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the labels, the image with them numbered from 1 (0 if ignored), and their areas."""
+    values, lengths = run_lengths(as_region_map(labels, "labels", shape))
+    codes, found = pd.factorize(values, sort=True)
     kept = ~np.isin(found, list(ignore))
     if kept.sum() > MAX_LABELS:
         raise InputError(
@@ -114,4 +116,5 @@ def _numbered(
             "Check that this is a label image, or merge small regions."
         )
     numbers = (np.cumsum(kept) * kept).astype(np.uint16)
-    return found[kept].astype(np.int64), numbers[codes].reshape(shape)
+    areas = np.bincount(codes, lengths)[kept].astype(np.int64)
+    return found[kept].astype(np.int64), np.repeat(numbers[codes], lengths).reshape(shape), areas

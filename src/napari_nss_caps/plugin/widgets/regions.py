@@ -63,7 +63,7 @@ class RegionsWidget(AnalysisPanel):
         self.table.row_chosen.connect(self.refine)
 
     def run(self) -> None:
-        self.present(None)
+        self.table.clearSelection()
         super().run()
 
     def plan(self, recipe: Recipe) -> Plan:
