@@ -13,11 +13,11 @@ from napari_nss_caps.core.arrays import Array, ArrayInput, checked_image, like_i
 from napari_nss_caps.core.backbones import BACKBONES
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.limits import MIN_TILE
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 from napari_nss_caps.core.progress import Progress, announce, track
 from napari_nss_caps.core.resizing import resize, working_image
 
-MIN_TILE = 64
 _TILE_DETAIL = 128
 """Probabilities kept along a tile's side: about what a decoder gives."""
 _CANVAS_VALUES = 2**27
@@ -98,7 +98,7 @@ def whole_view(
     pixels: torch.Tensor, white: float, network: SegmentationModel, progress: Progress | None = None
 ) -> tuple[torch.Tensor, int]:
     """The picture at the model's working size, and the eighths of a turn that put it upright."""
-    whole = _working(pixels, white, network)
+    whole = working_view(pixels, white, network)
     return whole, network.upright.eighths(whole, progress) if network.upright else 0
 
 
@@ -116,7 +116,8 @@ def most_probable(
     return labels.add_(first_class), confidence.clamp_(0, 1)
 
 
-def _working(pixels: torch.Tensor, white: float, network: SegmentationModel) -> torch.Tensor:
+def working_view(pixels: torch.Tensor, white: float, network: SegmentationModel) -> torch.Tensor:
+    """The picture at the model's working size, on its device."""
     shape = BACKBONES[network.architecture.backbone].working_shape(*pixels.shape[:2])
     return working_image(pixels, white, shape, network.device)
 
@@ -144,7 +145,9 @@ def _blend_tiles(
     canvas = torch.zeros(classes, rows, columns, device=network.device)
     windows = itertools.product(_windows(height, rows, tile), _windows(width, columns, tile))
     for (y, canvas_y), (x, canvas_x) in track(list(windows), progress, "Tiles"):
-        seen = _probabilities(_working(pixels[y, x], white, network), eighths, network, progress)
+        seen = _probabilities(
+            working_view(pixels[y, x], white, network), eighths, network, progress
+        )
         part = canvas[:, canvas_y, canvas_x]
         fades = [torch.hann_window(n + 2, False, device=part.device)[1:-1] for n in part.shape[1:]]
         part += resize(seen[None], part.shape[1:])[0] * torch.outer(*fades)

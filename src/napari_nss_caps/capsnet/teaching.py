@@ -12,7 +12,7 @@ from napari_nss_caps.capsnet.classifiers import lengths_of
 from napari_nss_caps.capsnet.heads import Architecture, Head
 from napari_nss_caps.capsnet.losses import margin_loss
 from napari_nss_caps.capsnet.model import SegmentationModel, load_model
-from napari_nss_caps.capsnet.prediction import whole_view
+from napari_nss_caps.capsnet.prediction import working_view
 from napari_nss_caps.core.arrays import ArrayInput, checked_image
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
@@ -107,7 +107,7 @@ def _painted_positions(
             f"strokes: expected whole numbers from 0 to {classes}, one for each class name, "
             f"got {paint.dtype} from {paint.min()} to {paint.max()}."
         )
-    whole, _ = whole_view(pixels, white, model)
+    whole = working_view(pixels, white, model)
     features = model.head.coarse_features(model.features(whole, progress))[0]
     counts = np.zeros((*features.shape[1:], classes), np.float32)
     at = np.nonzero(paint)

@@ -6,6 +6,7 @@ import typer
 
 from napari_nss_caps.cli import options
 from napari_nss_caps.cli.batch import run_batch
+from napari_nss_caps.core.limits import MIN_TILE
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 from napari_nss_caps.core.progress import Progress
 
@@ -20,7 +21,8 @@ def segment(
         str, typer.Option(help=f"{', '.join(SEGMENTATION_MODELS)}, or a model file.")
     ] = SEGMENTATION_MODELS[0],
     tile: Annotated[
-        int | None, typer.Option(min=64, help="Segment in windows of this size, for small objects.")
+        int | None,
+        typer.Option(min=MIN_TILE, help="Segment in windows of this size, for small objects."),
     ] = None,
     data_range: options.DataRange = None,
     device: options.Device = None,

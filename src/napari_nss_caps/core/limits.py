@@ -7,6 +7,8 @@ VOID = 255
 """The label of pixels that belong to no class."""
 MAX_CLASSES = 255
 """Labels are bytes, and one value is kept for void."""
+MIN_TILE = 64
+"""The smallest window, in pixels a side, in which a picture is segmented."""
 
 
 def check_pixels(height: int, width: int, name: str) -> None:
