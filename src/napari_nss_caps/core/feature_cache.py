@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from napari_nss_caps.core.files import PathLike, atomic_write
@@ -40,7 +41,7 @@ class FeatureCache:
         self._paths = [Path(folder) / f"{key}.safetensors" for key in keys]
         share = range(process_rank(), len(keys), process_count())
         for index in track(share, progress, "Caching features"):
-            if not self._paths[index].exists():
+            if not _is_whole(self._paths[index]):
                 entry = {name: value.cpu().contiguous() for name, value in compute(index).items()}
                 with atomic_write(self._paths[index], overwrite=True) as partial:
                     partial.write_bytes(save(entry))
@@ -52,3 +53,12 @@ class FeatureCache:
     def __getitem__(self, index: int) -> Tensors:
         """The entry, mapped from its file: only what is used of it is read."""
         return load_file(self._paths[index])
+
+
+def _is_whole(path: Path) -> bool:
+    """A power cut or a broken copy can leave an entry short, which its header shows."""
+    try:
+        with safe_open(path, "np"):
+            return True
+    except (OSError, SafetensorError):
+        return False

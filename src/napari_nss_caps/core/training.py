@@ -123,7 +123,13 @@ def _save(path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer, st
 
 
 def _resume(path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer) -> int:
-    config, tensors = read_model(path, "checkpoint")
+    try:
+        config, tensors = read_model(path, "checkpoint")
+    except InputError as error:
+        raise InputError(
+            f"{path}: this checkpoint is damaged, or from a later release. "
+            "Delete it to train from the start."
+        ) from error
     parts: dict[str, dict[str, Any]] = {}
     for key, value in tensors.items():
         owner, name = key.split("/", 1)
