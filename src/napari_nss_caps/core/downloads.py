@@ -2,71 +2,125 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import huggingface_hub
 import torch
-from safetensors import SafetensorError
+from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from tqdm import tqdm
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.files import PathLike, file_sha256
 from napari_nss_caps.core.progress import Progress
 
+
+class Release(NamedTuple):
+    """The one file of a backbone that its heads were trained on."""
+
+    revision: str
+    sha256: str
+    megabytes: int
+
+
+RELEASES = {
+    "vit_small_patch14_dinov2.lvd142m": Release(
+        "4610ca143709d58a633b6397a74412c2c3842454",
+        "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+        88,
+    ),
+    "vgg16.tv_in1k": Release(
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        553,
+    ),
+}
 _FILE = "model.safetensors"
 
 
 def pretrained_weights(name: str, progress: Progress | None = None) -> dict[str, torch.Tensor]:
-    """Give the weights of the timm model `name`, downloading them the first time."""
-    folder = os.environ.get("NSS_CAPS_BACKBONES") or Path.home() / ".cache" / "napari-nss-caps"
-    by_hand = Path(folder) / f"{name}.safetensors"
-    repository = f"timm/{name}"
-    remedy = (
-        f"Fetch https://huggingface.co/{repository}/resolve/main/{_FILE} and save it as {by_hand}"
+    """Give the weights of the timm model `name`, downloading them if no sound copy is here."""
+    repository, release = f"timm/{name}", RELEASES[name]
+    folder = os.environ.get("NSS_CAPS_BACKBONES") or "~/.cache/napari-nss-caps"
+    by_hand = Path(os.path.expanduser(folder), f"{name}.safetensors")
+    address = f"https://huggingface.co/{repository}/resolve/{release.revision}/{_FILE}"
+    remedy = f"fetch {address} and save it as {by_hand}"
+    if os.path.isfile(by_hand):
+        if not _is_sound(by_hand, release):
+            raise InputError(
+                f"{by_hand}: it is unreadable, damaged or another model's. Delete it, or {remedy}"
+            )
+        return load_file(by_hand)
+    cached = huggingface_hub.try_to_load_from_cache(repository, _FILE, revision=release.revision)
+    if isinstance(cached, str) and _is_sound(cached, release):
+        return load_file(cached)
+    with _reporting_bar(progress, release.megabytes, f"Downloading {name} (MB)") as bar:
+        try:
+            path = _download(repository, release.revision, bar, again=isinstance(cached, str))
+        except Exception as error:  # The client passes on whatever its HTTP library raises.
+            raise InputError(f"{name}: {_explain(error)}, or {remedy}") from error
+    if not _is_sound(path, release):
+        raise InputError(f"{name}: the backbone was damaged on its way. Try again, or {remedy}")
+    return load_file(path)
+
+
+def _is_sound(path: PathLike, release: Release) -> bool:
+    """The client checks only the size of a file, and only as it arrives."""
+    return os.access(path, os.R_OK) and file_sha256(path) == release.sha256
+
+
+def _download(repository: str, revision: str, bar: Any, *, again: bool) -> str:
+    # Without a network this fails at once, where the download would retry for half a minute.
+    with suppress(HfHubHTTPError):
+        address = huggingface_hub.hf_hub_url(repository, _FILE, revision=revision)
+        huggingface_hub.get_hf_file_metadata(address)
+    return huggingface_hub.hf_hub_download(
+        repository, _FILE, revision=revision, force_download=again, tqdm_class=bar
     )
-    if by_hand.exists():
-        try:
-            return load_file(by_hand)
-        except SafetensorError as error:
-            raise InputError(f"{by_hand}: it is damaged ({error}). {remedy}") from error
-    cached = huggingface_hub.try_to_load_from_cache(repository, _FILE)
-    if isinstance(cached, str):
-        try:
-            return load_file(cached)
-        except SafetensorError:
-            pass  # Damaged in the cache: download it again.
-    try:
-        path = huggingface_hub.hf_hub_download(
-            repository,
-            _FILE,
-            force_download=isinstance(cached, str),
-            tqdm_class=_reporting_bar(progress, f"Downloading {name} (MB)") if progress else None,
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno:  # The client's network errors have no number.
+        return (
+            f"the backbone could not be stored in {huggingface_hub.constants.HF_HUB_CACHE} "
+            f"({error.strerror}). Set HF_HOME to a writable folder with room for it"
         )
-        return load_file(path)
-    except _ProgressRaised as stop:
-        raise stop.args[0] from None
-    except Exception as error:  # The client passes on whatever its HTTP library raises.
-        raise InputError(
-            f"{name}: the backbone could not be downloaded ({type(error).__name__}). "
-            f"Connect to the internet and try again, or do it by hand. {remedy}"
-        ) from error
+    return (
+        f"the backbone could not be downloaded ({type(error).__name__}). "
+        "Connect to the internet and try again"
+    )
 
 
-class _ProgressRaised(Exception):
-    """Carries a callback's exception, such as a cancellation, past the download's handlers."""
+@contextmanager
+def _reporting_bar(progress: Progress | None, megabytes: int, stage: str) -> Iterator[Any]:
+    """Yield a tqdm class that tells `progress`, and afterwards raise whatever that raised.
 
+    Over Xet, the client keeps two bars, updates them from a thread of its own, and drops their
+    exceptions. A cancellation there takes effect only when the download ends.
+    """
+    raised: list[BaseException] = []
+    done = 0
 
-def _reporting_bar(progress: Progress, stage: str) -> Any:
     class ReportingBar(tqdm):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**{**options, "file": io.StringIO(), "disable": False})
+        def __init__(self, *, initial: int = 0, **_options: Any) -> None:
+            super().__init__(initial=initial, file=io.StringIO(), disable=False)
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal done
+            assert progress is not None
             super().update(n)
+            done = min(max(done, int(self.n) // 10**6), megabytes)
             try:
-                progress(int(self.n) // 10**6, int(self.total or self.n) // 10**6, stage)
-            except Exception as error:
-                raise _ProgressRaised(error) from error
+                progress(done, megabytes, stage)
+            except BaseException as error:
+                raised.append(error)
+                raise
 
-    return ReportingBar
+    try:
+        yield ReportingBar if progress else None
+    finally:
+        if raised:
+            raise raised[0] from None
