@@ -1,5 +1,6 @@
 site_name: napari-nss-caps
 theme: readthedocs
+hooks: [docs/model_cards.py]
 plugins:
   - search
   - mkdocstrings:
@@ -10,6 +11,8 @@ plugins:
 exclude_docs: |
   *.py
   __pycache__
+not_in_nav: cards/*
+validation: { omitted_files: warn, anchors: warn, unrecognized_links: warn }
 nav:
   - Getting started: index.md
   - In napari:
@@ -27,11 +30,13 @@ nav:
       - corpora.md
       - depth.md
       - segmentation.md
-      - formats.md
-      - api.md
   - Science:
       - findings.md
       - capsules.md
       - methods-statistics.md
       - methods-depth.md
       - methods-segmentation.md
+  - Reference:
+      - formats.md
+      - models.md
+      - api.md
