@@ -26,13 +26,13 @@ def scores(voc: Path, out: Path, cache: Path, backbone: str) -> pd.DataFrame:
     if not table.exists():
         short = DEFAULT_RECIPES["vgg16"]
         models = {f"{head} {seed}": (head, seed) for seed in SEEDS for head in HEADS}
-        files = {name: out / f"{backbone} {name}.safetensors" for name in models}
+        files = {name: out / f"{backbone} {name}" / "model.safetensors" for name in models}
         for name, (head, seed) in models.items():
             if not files[name].exists():
                 recipe = nc.Recipe(short.steps, short.views, False, False, seed)
                 architecture = Architecture(backbone, *HEADS[head])
                 train = nc.VOCDataset(voc, "train")
-                nc.train_segmentation(train, architecture, recipe, cache=cache).save(files[name])
+                nc.train_segmentation(train, files[name].parent, architecture, recipe, cache=cache)
         result = nc.evaluate_segmentation(nc.VOCDataset(voc, "val"), files, ANGLES)
         nc.write_table(table, result.classes)
     rows = pd.read_csv(table)

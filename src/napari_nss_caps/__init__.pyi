@@ -3,6 +3,7 @@ from .capsnet.evaluation import evaluate_segmentation as evaluate_segmentation
 from .capsnet.metrics import segmentation_errors as segmentation_errors
 from .capsnet.metrics import segmentation_scores as segmentation_scores
 from .capsnet.prediction import segment as segment
+from .capsnet.prediction import segment_batch as segment_batch
 from .capsnet.rotation import rotate as rotate
 from .capsnet.routing import dynamic_routing as dynamic_routing
 from .capsnet.teaching import teach as teach
@@ -25,6 +26,7 @@ from .datasets.tables import write_table as write_table
 from .datasets.voc import VOCDataset as VOCDataset
 from .datasets.voc_writer import write_voc as write_voc
 from .depth.prediction import estimate_depth as estimate_depth
+from .depth.prediction import estimate_depth_batch as estimate_depth_batch
 from .depth.scores import compare_depth as compare_depth
 from .depth.training import train_depth as train_depth
 from .nss.analysis import ChannelAnalysis as ChannelAnalysis
@@ -48,6 +50,7 @@ from .nss.normalization import divisive_normalize as divisive_normalize
 from .nss.patches import patch_statistics as patch_statistics
 from .nss.pyramid import steerable_pyramid as steerable_pyramid
 from .nss.scene import scene_statistics as scene_statistics
+from .report.class_table import class_table as class_table
 from .report.corpus_report import corpus_statistics as corpus_statistics
 from .report.paper_figures import paper_figures as paper_figures
 from .report.saving import save_figure as save_figure

@@ -11,7 +11,9 @@ from skimage import data
 
 import napari_nss_caps as nc
 from napari_nss_caps.capsnet.model import load_model
-from napari_nss_caps.capsnet.prediction import _windows, most_probable
+from napari_nss_caps.capsnet.prediction import most_probable
+from napari_nss_caps.capsnet.probabilities import _windows
+from napari_nss_caps.core import batching
 from napari_nss_caps.core.model_files import model_hash, model_path
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 
@@ -125,3 +127,16 @@ def test_a_version_1_model_file_still_gives_its_labels(shapes):
     result = nc.segment(image, Path(__file__).with_name("taught-format-1.safetensors"))
     assert result.class_names == ("unlabelled", "ground", "disc", "square")
     assert (result.labels == labels + 1).mean() > 0.9
+
+
+def test_a_batch_gives_what_each_photograph_gives_alone(cat, monkeypatch):
+    monkeypatch.setattr(batching, "batch_size", lambda device: 3)  # As on a GPU.
+    images = [cat, np.rot90(cat), data.camera().astype(np.uint16) * 4, cat[:, ::-1]]
+    whites = [None, None, 1023, None]
+    for result, image, white in zip(
+        nc.segment_batch(images, data_range=whites), images, whites, strict=True
+    ):
+        assert (result.labels == nc.segment(image, data_range=white).labels).mean() > 0.99
+    assert nc.segment_batch([]) == []
+    with pytest.raises(nc.InputError, match="list of images"):
+        nc.segment_batch(cat)

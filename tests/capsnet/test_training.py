@@ -10,6 +10,7 @@ from sklearn.metrics import jaccard_score
 from typer.testing import CliRunner
 
 import napari_nss_caps as nc
+from napari_nss_caps.capsnet.model import load_model
 from napari_nss_caps.capsnet.survey import Survey
 from napari_nss_caps.cli.main import app
 from napari_nss_caps.core.backbones import frozen_backbone
@@ -73,7 +74,6 @@ def test_two_processes_under_torchrun_train_one_model(trained, shapes_folder, sh
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("Wrote") == 1
     image, labels = shapes(20)
     assert (nc.segment(image, tmp_path / "model.safetensors").labels == labels).mean() > 0.93
 
@@ -83,14 +83,12 @@ def test_fine_tuning_moves_a_copy_of_the_backbone(shapes_folder, shapes, tmp_pat
     monkeypatch.setattr("napari_nss_caps.capsnet.training._CALIBRATION_BATCHES", 1)
     recipe = nc.Recipe(steps=2, fine_tune=True)
     dataset = nc.VOCDataset(shapes_folder, "train")
-    model = nc.train_segmentation(dataset, recipe=recipe, cache=tmp_path, device="cpu")
+    path = nc.train_segmentation(dataset, tmp_path, recipe=recipe, device="cpu")
+    model = load_model(path, torch.device("cpu"))
     frozen = frozen_backbone("dinov2", torch.device("cpu")).network.pos_embed
     assert not torch.equal(model.backbone.network.pos_embed, frozen.half().float())
-    model.save(tmp_path / "tuned.safetensors")
-    results = [
-        nc.segment(shapes(0)[0], m, device="cpu") for m in (model, tmp_path / "tuned.safetensors")
-    ]
-    np.testing.assert_array_equal(results[0].confidence, results[1].confidence)
+    assert torch.cosine_similarity(model.backbone.network.pos_embed, frozen, dim=2).min() > 0.9
+    assert np.isfinite(nc.segment(shapes(0)[0], path).confidence).all()
 
 
 def test_the_last_picture_of_a_class_is_never_held_out():
@@ -101,4 +99,13 @@ def test_the_last_picture_of_a_class_is_never_held_out():
 
 def test_boxes_alone_are_refused(data_root, tmp_path):
     with pytest.raises(nc.InputError, match="class mask"):
-        nc.train_segmentation(nc.VOCDataset(data_root / "voc-exports/labelimg"), cache=tmp_path)
+        nc.train_segmentation(nc.VOCDataset(data_root / "voc-exports/labelimg"), tmp_path)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("fine_tune", [None, False])
+def test_training_on_cuda_learns(shapes_folder, shapes, tmp_path, fine_tune):
+    recipe = nc.Recipe(steps=30, views=2, fine_tune=fine_tune)
+    path = nc.train_segmentation(nc.VOCDataset(shapes_folder, "train"), tmp_path, recipe=recipe)
+    image, labels = shapes(20)
+    assert (nc.segment(image, path).labels == labels).mean() > 0.9

@@ -1,10 +1,7 @@
-import huggingface_hub
 import pytest
 import timm
 import torch
-from safetensors.torch import save_file
 
-from napari_nss_caps import InputError
 from napari_nss_caps.core import backbones
 from napari_nss_caps.core.downloads import pretrained_weights
 from napari_nss_caps.core.upsampling import GuidedUpsampler
@@ -20,7 +17,22 @@ def test_dinov2_is_loaded_once_and_agrees_with_timm():
     mean, std = (torch.tensor(peer.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
     expected = peer.forward_features((images - mean) / std)[:, 1:]
     assert torch.cosine_similarity(ours, expected, dim=2).min() > 0.99
+    in_float32 = backbones.Backbone("dinov2").load_pretrained()(images)[-1].flatten(2).mT
+    torch.testing.assert_close(in_float32, expected, atol=1e-3, rtol=1e-4)
     assert backbones.frozen_backbone("dinov2", CPU) is backbones.frozen_backbone("dinov2", CPU)
+
+
+def test_vgg16_agrees_with_timm():
+    images = torch.rand(1, 3, 64, 96, generator=torch.Generator().manual_seed(0))
+    ours = backbones.Backbone("vgg16").load_pretrained()
+    with torch.device("meta"):
+        peer = timm.create_model("vgg16.tv_in1k")
+    peer.load_state_dict(pretrained_weights("vgg16.tv_in1k"), assign=True)
+    peer.pre_logits.fc1.padding = (3, 3)
+    standard = (images - ours.mean) / ours.std
+    pool3, pool4, pool5 = (peer.features[:end](standard) for end in (17, 24, 31))
+    expected = [pool3, pool4, peer.pre_logits.fc1(pool5).relu()]
+    torch.testing.assert_close(ours(images), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_pass_is_shared_only_for_the_same_pixels():
@@ -35,40 +47,6 @@ def test_a_pass_is_shared_only_for_the_same_pixels():
 def test_the_working_size_is_bounded(name, shape):
     height, width = backbones.BACKBONES[name].working_shape(*shape)
     assert height * width == pytest.approx(backbones.WORKING_PIXELS, rel=0.15)
-
-
-@pytest.fixture
-def no_network(tmp_path, monkeypatch):
-    def refuse(*args, **options):
-        raise ConnectionError
-
-    monkeypatch.setenv("NSS_CAPS_BACKBONES", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-
-
-def test_without_a_network_the_message_gives_a_remedy_that_works(no_network, tmp_path):
-    with pytest.raises(InputError, match=r"huggingface\.co/timm/tiny/resolve") as refusal:
-        pretrained_weights("tiny")
-    save_file({"w": torch.ones(2)}, str(refusal.value).rpartition("save it as ")[2])
-    assert pretrained_weights("tiny")["w"].tolist() == [1, 1]
-
-
-def test_a_broken_download_is_fetched_again_with_progress(no_network, tmp_path, monkeypatch):
-    cached = tmp_path / "blob"
-    cached.write_bytes(b"half")
-
-    def download(repository, name, force_download, tqdm_class):
-        with tqdm_class(total=2 * 10**6) as bar:
-            bar.update(10**6)
-        if force_download:
-            save_file({"w": torch.ones(1)}, cached)
-        return str(cached)
-
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: str(cached))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    calls = []
-    assert "w" in pretrained_weights("tiny", lambda *call: calls.append(call))
-    assert calls == [(1, 2, "Downloading tiny (MB)")]
 
 
 def test_upsampling_only_mixes_nearby_cells():

@@ -5,15 +5,17 @@ import torch
 
 from napari_nss_caps.capsnet.classifiers import CapsuleClassifier
 from napari_nss_caps.capsnet.model import ModelLike, load_model
-from napari_nss_caps.capsnet.prediction import whole_view
+from napari_nss_caps.capsnet.probabilities import working_view
 from napari_nss_caps.capsnet.routing import length, routing_rounds
 from napari_nss_caps.capsnet.turning import Turn
 from napari_nss_caps.core.arrays import ArrayInput, checked_image
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 
 
+@falls_back_to_cpu
 @torch.no_grad()
 def capsule_agreement(
     image: ArrayInput,
@@ -40,8 +42,8 @@ def capsule_agreement(
     classifier = network.head.classifier
     if not isinstance(classifier, CapsuleClassifier):
         raise InputError(f"model: {model} has no capsules. Choose a capsule model.")
-    whole, eighths = whole_view(pixels, white, network)
-    turn = Turn(eighths, whole.shape[2:])
+    whole = working_view(pixels, white, network)
+    turn = Turn(network.upright_eighths([whole])[0], whole.shape[2:])
     capsules = classifier.voters(network.head.coarse_features(network.features(turn.apply(whole))))
     grid = turn.undo(capsules.flatten(3).permute(0, 3, 1, 2), "nearest")[0].permute(1, 2, 0)
     row, column = (int((pixel[n] + 0.5) * grid.shape[n] / pixels.shape[n]) for n in range(2))

@@ -55,7 +55,10 @@ class CapsuleLayer(nn.Module):
     def forward(self, capsules: torch.Tensor) -> torch.Tensor:
         rows, columns, n = *capsules.shape[1:3], self.block
         if rows % n or columns % n:  # Repeat the border, as a missing capsule would be unlike any.
-            y, x = (torch.arange(s + -s % n).clamp_max(s - 1) for s in (rows, columns))
+            y, x = (
+                torch.arange(s + -s % n, device=capsules.device).clamp_max(s - 1)
+                for s in (rows, columns)
+            )
             capsules = capsules[:, y][:, :, x]
         blocks = capsules.unflatten(2, (-1, n)).unflatten(1, (-1, n)).transpose(2, 3).flatten(3, 5)
         routed = dynamic_routing(blocks, self.gain * self.weights, self.iterations)

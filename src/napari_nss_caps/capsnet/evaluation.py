@@ -9,12 +9,14 @@ import torch
 
 from napari_nss_caps.capsnet import metrics
 from napari_nss_caps.capsnet.model import ModelLike, SegmentationModel, load_model
-from napari_nss_caps.capsnet.prediction import class_probabilities, most_probable
+from napari_nss_caps.capsnet.prediction import most_probable
+from napari_nss_caps.capsnet.probabilities import class_probabilities
 from napari_nss_caps.capsnet.rotation import rotate
 from napari_nss_caps.capsnet.survey import masked_members
 from napari_nss_caps.core.arrays import checked_image
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.core.resizing import resize
@@ -42,6 +44,7 @@ class SegmentationEvaluation:
         return f"SegmentationEvaluation(\n{self.summary.round(3).to_string(index=False)}\n)"
 
 
+@falls_back_to_cpu
 def evaluate_segmentation(
     dataset: VOCDataset,
     models: Mapping[str, ModelLike],
@@ -107,7 +110,7 @@ class _Tally:
 
     def add(self, image: np.ndarray, truth: np.ndarray, progress: Progress | None) -> None:
         network, truth = self._network, self._renumber[truth]
-        shares = class_probabilities(*checked_image(image), network, progress=progress).cpu()
+        shares = class_probabilities([checked_image(image)], network, progress=progress)[0].cpu()
         labels, confidence = (
             x.numpy() for x in most_probable(shares, truth.shape, network.first_class)
         )

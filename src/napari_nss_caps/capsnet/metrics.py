@@ -86,7 +86,7 @@ def segmentation_scores(
     If `truth` numbers its classes otherwise, give its `truth_names`: classes are then matched by
     name, and those that the model does not know count as void.
 
-    Example:
+    Examples:
         >>> segmentation_scores([[0, 1, 1]], [[0, 0, 1]], ["sky", "sea"]).iou.tolist()
         [0.5, 0.5]
     """

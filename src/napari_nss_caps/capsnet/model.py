@@ -1,7 +1,6 @@
 """A segmentation model: a head with its class names, and how it is stored."""
 
 import copy
-import functools
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -15,7 +14,7 @@ from napari_nss_caps.core.backbones import Backbone, shared_features
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
 from napari_nss_caps.core.limits import MAX_CLASSES
-from napari_nss_caps.core.model_files import model_digest, model_path, read_model, write_model
+from napari_nss_caps.core.model_files import model_digest, open_model, write_model
 from napari_nss_caps.core.precision import mixed_precision
 from napari_nss_caps.core.progress import Progress
 
@@ -31,6 +30,7 @@ class SegmentationModel(nn.Module):
         first_class: The lowest label that is predicted. Taught models keep 0 for "unlabelled".
         finds_upright: Whether a picture is turned upright before it is segmented.
         fine_tuned: Whether the model has a backbone of its own instead of the shared, frozen one.
+            Its weights are yet to be loaded.
     """
 
     temperature: torch.Tensor
@@ -70,6 +70,12 @@ class SegmentationModel(nn.Module):
     def sha256(self) -> str:
         """The hash of the file that `save` writes."""
         return model_digest(_KIND, *self._stored())
+
+    def upright_eighths(
+        self, images: Sequence[torch.Tensor], progress: Progress | None = None
+    ) -> list[int]:
+        """The anticlockwise eighths of a turn to give each working image before it is segmented."""
+        return self.upright.eighths(images, progress) if self.upright else [0] * len(images)
 
     def features(
         self, images: torch.Tensor, progress: Progress | None = None
@@ -116,21 +122,10 @@ def load_model(model: ModelLike, device: torch.device) -> SegmentationModel:
     if isinstance(model, SegmentationModel):
         here = model.device == torch.empty(0, device=device).device
         return model if here else copy.deepcopy(model).to(device)
-    status = model_path(model, _KIND).stat()
-    return _read(str(model), device, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return open_model(model, _KIND, _from_stored, device)
 
 
-@functools.lru_cache(maxsize=4)
-def _read(name: str, device: torch.device, file_state: object) -> SegmentationModel:
-    config, tensors = read_model(name, _KIND)
-    try:
-        # Random initial weights must not move the caller's random stream.
-        with torch.inference_mode(False), torch.random.fork_rng([]):
-            model = SegmentationModel(Architecture(**config.pop("architecture")), **config)
-            model.load_state_dict(tensors)
-            return model.to(device).eval().requires_grad_(False)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(
-            f"{name}: its layers are not those of a segmentation model of this release "
-            f"({error}). Upgrade napari-nss-caps, or train it again."
-        ) from error
+def _from_stored(config: dict[str, Any], tensors: dict[str, torch.Tensor]) -> SegmentationModel:
+    model = SegmentationModel(Architecture(**config.pop("architecture")), **config)
+    model.load_state_dict({name: value.float() for name, value in tensors.items()}, assign=True)
+    return model.eval().requires_grad_(False)

@@ -1,39 +1,55 @@
-"""The files that hold one photograph's segmentation."""
+"""Segmenting photographs into files."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from napari_nss_caps.capsnet.model import ModelLike
-from napari_nss_caps.capsnet.prediction import segment
-from napari_nss_caps.core.device import DeviceLike
-from napari_nss_caps.core.files import PathLike, check_writable
+from napari_nss_caps.capsnet.model import ModelLike, load_model
+from napari_nss_caps.capsnet.prediction import Segmentation, segment_batch
+from napari_nss_caps.core.backbones import frozen_backbone
+from napari_nss_caps.core.batching import batch_size
+from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.progress import Progress
-from napari_nss_caps.datasets.label_writers import write_class_names, write_labels
+from napari_nss_caps.datasets.inputs import Input, Reading
+from napari_nss_caps.datasets.label_writers import (
+    class_list_update,
+    write_class_names,
+    write_labels,
+)
+from napari_nss_caps.datasets.pipeline import Pipeline
 
 
-def output_files(name: str, out: PathLike) -> list[Path]:
-    """Where `segment_to_folder` puts the labels of the photograph called `name`."""
-    return [Path(out) / f"{name}_labels.png"]
-
-
-def segment_to_folder(
-    image: np.ndarray,
-    name: str,
-    out: PathLike,
+def labelling_pipeline(
+    out: Path,
     model: ModelLike,
     *,
     tile: int | None = None,
-    data_range: float | None = None,
+    data_range: Callable[[np.dtype], float | None] = lambda _: None,
     overwrite: bool = False,
     device: DeviceLike = None,
     progress: Progress | None = None,
-) -> list[Path]:
-    """Segment `image`, and write its labels as a palette PNG beside the model's class names."""
-    (path,) = output_files(name, out)
-    check_writable(path, overwrite=overwrite)
-    result = segment(
-        image, model, tile=tile, data_range=data_range, device=device, progress=progress
-    )
-    write_class_names(out, result.class_names, overwrite=overwrite)
-    return [write_labels(path, result.labels, overwrite=overwrite)]
+) -> Pipeline[Segmentation]:
+    """Writes `out`/NAME_labels.png for each photograph, beside the model's class names."""
+    # Checked first, so that a bad model, folder or download is one error and not one a file.
+    network = load_model(model, resolve_device("cpu"))
+    class_list_update(out, network.class_names, overwrite=overwrite)
+    if network.backbone is None:
+        frozen_backbone(network.architecture.backbone, resolve_device("cpu"), progress)
+
+    def outputs(item: Input) -> list[Path]:
+        return [out / f"{item.name}_labels.png"]
+
+    def compute(readings: Sequence[Reading]) -> list[Segmentation]:
+        images = [reading.image for reading in readings]
+        whites = [data_range(image.dtype) for image in images]
+        results = segment_batch(
+            images, model, tile=tile, data_range=whites, device=device, progress=progress
+        )
+        write_class_names(out, network.class_names, overwrite=overwrite)
+        return results
+
+    def write(item: Input, _: Reading, result: Segmentation) -> None:
+        write_labels(outputs(item)[0], result.labels, overwrite=overwrite)
+
+    return Pipeline(outputs, compute, write, batch_size(resolve_device(device)), overwrite)

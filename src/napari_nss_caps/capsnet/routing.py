@@ -51,7 +51,7 @@ def dynamic_routing(
     Returns:
         The output capsules, (..., J, E).
 
-    Example:
+    Examples:
         >>> dynamic_routing(torch.ones(5, 32, 8), torch.ones(32, 21, 8, 16)).shape
         torch.Size([5, 21, 16])
     """

@@ -12,10 +12,11 @@ from napari_nss_caps.capsnet.classifiers import lengths_of
 from napari_nss_caps.capsnet.heads import Architecture, Head
 from napari_nss_caps.capsnet.losses import margin_loss
 from napari_nss_caps.capsnet.model import SegmentationModel, load_model
-from napari_nss_caps.capsnet.prediction import working_view
-from napari_nss_caps.core.arrays import ArrayInput, checked_image
+from napari_nss_caps.capsnet.probabilities import working_view
+from napari_nss_caps.core.arrays import ArrayInput, DataRanges, checked_image, with_data_ranges
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.core.training import Schedule, optimize
@@ -25,12 +26,13 @@ _STEPS = 120
 _BATCH = 128
 
 
+@falls_back_to_cpu
 def teach(
     images: Sequence[ArrayInput],
     strokes: Sequence[ArrayLike],
     class_names: Sequence[str],
     *,
-    data_range: float | Sequence[float | None] | None = None,
+    data_range: DataRanges = None,
     seed: int = 0,
     device: DeviceLike = None,
     progress: Progress | None = None,
@@ -51,8 +53,8 @@ def teach(
         A model for `segment`, whose labels are the painted values. Keep it with `.save(path)`.
         Its confidence ranks pixels but is not calibrated.
     """
-    whites = data_range if isinstance(data_range, Sequence) else [data_range] * len(images)
-    if not len(images) == len(strokes) == len(whites) > 0:
+    given = with_data_ranges(images, data_range)
+    if not len(images) == len(strokes) > 0:
         raise InputError(
             "images and strokes: expected two lists of one length, "
             f"got {len(images)} images and {len(strokes)} arrays of strokes."
@@ -68,7 +70,7 @@ def teach(
     )
     model.to(target).eval()
     painted = [
-        _painted_positions(model, *checked_image(images[n], whites[n]), strokes[n], progress)
+        _painted_positions(model, *checked_image(*given[n]), strokes[n], progress)
         for n in track(range(len(images)), progress, "Reading the strokes")
     ]
     features, shares = (torch.cat(parts) for parts in zip(*painted, strict=True))

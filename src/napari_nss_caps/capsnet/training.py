@@ -13,11 +13,11 @@ from napari_nss_caps.capsnet.heads import Architecture, guide_image, named_archi
 from napari_nss_caps.capsnet.losses import class_shares, margin_loss, pixel_loss
 from napari_nss_caps.capsnet.model import SegmentationModel
 from napari_nss_caps.capsnet.survey import Survey, survey_labels
-from napari_nss_caps.capsnet.upright import upright_examples
+from napari_nss_caps.capsnet.upright_examples import upright_examples
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.files import PathLike
-from napari_nss_caps.core.processes import training_device
+from napari_nss_caps.core.files import PathLike, check_writable
+from napari_nss_caps.core.processes import process_rank, training_device
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.core.training import Schedule, optimize
 from napari_nss_caps.core.upsampling import GuidedUpsampler
@@ -48,25 +48,32 @@ DEFAULT_RECIPES = {"dinov2": Recipe(3000, 8, True), "vgg16": Recipe(1500, 4, Fal
 
 def train_segmentation(
     dataset: VOCDataset,
+    out: PathLike,
     model: str | Architecture = "dinov2-caps",
     recipe: Recipe | None = None,
     *,
-    cache: PathLike,
+    cache: PathLike | None = None,
     device: DeviceLike = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
-) -> SegmentationModel:
-    """Train a model for the classes of `dataset`, on those of its samples that have a mask.
+) -> Path:
+    """Train a model for the classes of `dataset`, and give its file, `out`/model.safetensors.
 
     Args:
-        dataset: The training split.
+        dataset: The training split. Its samples that have a mask are used.
+        out: The folder for the model.
         model: An architecture, or the name of one.
         recipe: The schedule. The default is that of the shipped models.
-        cache: A folder for features and checkpoints. The same call resumes from it.
+        cache: Where features and checkpoints are kept, so that a rerun resumes. Default:
+            `out`/cache.
         device: Where to train. Under torchrun, the processes train one model together.
+        overwrite: Whether to replace a model that exists.
         progress: Called as the work advances.
     """
     architecture = named_architecture(model) if isinstance(model, str) else model
-    backbone, recipe, cache = architecture.backbone, recipe or Recipe(), Path(cache)
+    path, cache = Path(out) / "model.safetensors", Path(cache or Path(out) / "cache")
+    check_writable(path, overwrite=overwrite)
+    backbone, recipe = architecture.backbone, recipe or Recipe()
     given = {name: value for name, value in asdict(recipe).items() if value is not None}
     settings = asdict(DEFAULT_RECIPES[backbone]) | given
     views, rotation = settings["views"], settings["rotation"]
@@ -83,7 +90,10 @@ def train_segmentation(
                 dataset.class_names,
                 finds_upright=rotation and backbone == "dinov2",
                 fine_tuned=fine_tune,
-            ).to(target)
+            )
+        if network.backbone:
+            network.backbone.load_pretrained(progress)
+        network.to(target)
         source = dataset, survey.members, backbone
         examples = (
             FreshViews(*source, tilt=rotation)
@@ -95,7 +105,9 @@ def train_segmentation(
         if network.upright:
             network.upright.fit(*upright_examples(dataset, survey.members, cache, target, progress))
         _fit(network, examples, survey, schedule, cache, [asdict(architecture), rotation], progress)
-    return network.finish()
+        if process_rank() == 0:
+            network.finish().save(path, overwrite=overwrite)
+    return path
 
 
 class _Objective(nn.Module):

@@ -27,11 +27,11 @@ class Turn:
         """Turn `images` (1, C, *shape). On a diagonal, they get black corners."""
         if self._diagonal:
             images = _sample(images, self._to_square().inverse(), (_DIAGONAL_SIDE,) * 2, "zeros")
-        return images.rot90(self.eighths // 2, (2, 3))
+        return _quarters(images, self.eighths // 2)
 
     def undo(self, maps: torch.Tensor, mode: str = "bilinear") -> torch.Tensor:
         """Bring `maps` (1, C, h, w) of the turned picture back, to span the original."""
-        maps = maps.rot90(-(self.eighths // 2), (2, 3))
+        maps = _quarters(maps, -(self.eighths // 2))
         if not self._diagonal:
             return maps
         shape = tuple(math.ceil(n * maps.shape[2] / _DIAGONAL_SIDE) for n in self.shape)
@@ -41,6 +41,10 @@ class Turn:
         """From (x, y) of the picture to (x, y) of the square, both on -1..1."""
         height, width = self.shape
         return torch.tensor([[width, height], [-width, height]]) / (width + height)
+
+
+def _quarters(maps: torch.Tensor, turns: int) -> torch.Tensor:
+    return maps.rot90(turns, (2, 3)) if turns else maps  # rot90 would copy even so.
 
 
 def _sample(

@@ -41,5 +41,5 @@ def main() -> None:
     warnings.formatwarning = lambda message, *args, **options: f"Warning: {message}\n"
     try:
         app(prog_name="nss-caps")
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -1,7 +1,6 @@
 """`nss-caps train segment`."""
 
 import dataclasses
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,6 @@ import typer
 
 from napari_nss_caps.cli import options
 from napari_nss_caps.cli.progress_bar import progress_bar
-from napari_nss_caps.core.files import check_writable
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 
 
@@ -45,19 +43,17 @@ def train_segment(
     from napari_nss_caps.capsnet.survey import open_split
     from napari_nss_caps.capsnet.training import Recipe, train_segmentation
 
-    path = out / "model.safetensors"
-    check_writable(path, overwrite=overwrite)
     architecture = dataclasses.replace(named_architecture(model), iterations=iterations)
     dataset = open_split(folder, split, "train")
     with progress_bar() as progress:
-        trained = train_segmentation(
+        path = train_segmentation(
             dataset,
+            out,
             architecture,
             Recipe(steps, views, rotation, fine_tune, seed),
-            cache=cache or out / "cache",
+            cache=cache,
             device=device,
+            overwrite=overwrite,
             progress=progress,
         )
-    if os.environ.get("RANK", "0") == "0":  # Under torchrun, every process has the same weights.
-        trained.save(path, overwrite=overwrite)
-        typer.echo(f"Wrote {path}")
+    typer.echo(f"Wrote {path}")

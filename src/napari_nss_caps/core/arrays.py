@@ -1,5 +1,6 @@
 """Array intake: users' arrays in, clean tensors out, and results back in the users' kind."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from napari_nss_caps.core.value_range import white_level
 ArrayInput = ArrayLike | torch.Tensor
 Array = Any
 """A NumPy array or a tensor, whichever the caller gave."""
+DataRanges = float | Sequence[float | None] | None
+"""The value of white in several images: one for all, or one for each."""
 
 
 def as_tensor(array: ArrayInput, name: str) -> torch.Tensor:
@@ -73,6 +76,24 @@ def checked_image(image: ArrayInput, data_range: float | None = None) -> tuple[t
     dtype = str(pixels.dtype).removeprefix("torch.")
     low, high = (0.0, 255.0) if dtype == "uint8" else _finite_span(pixels, "image")
     return pixels, white_level(dtype, low, high, data_range)
+
+
+def with_data_ranges(
+    images: Sequence[ArrayInput], data_range: DataRanges
+) -> list[tuple[ArrayInput, float | None]]:
+    """Pair each of a user's list of images with its value of white."""
+    if isinstance(images, np.ndarray | torch.Tensor) and images.ndim < 4:
+        raise InputError(
+            f"images: expected a list of images, got one array of shape {tuple(images.shape)}. "
+            "Pass [image], or list(stack) for a stack of grey ones."
+        )
+    whites = data_range if isinstance(data_range, Sequence) else [data_range] * len(images)
+    if len(whites) != len(images):
+        raise InputError(
+            f"data_range: expected one value, or one for each of {len(images)} images, "
+            f"got {len(whites)}."
+        )
+    return list(zip(images, whites, strict=True))
 
 
 def as_image(

@@ -3,11 +3,12 @@
 import math
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import torch
 from torch import nn
 
+from napari_nss_caps.core import dinov2, vgg
 from napari_nss_caps.core.downloads import pretrained_weights
 from napari_nss_caps.core.precision import has_fast_bfloat16, mixed_precision
 from napari_nss_caps.core.progress import Progress
@@ -21,6 +22,8 @@ class BackboneSpec:
     """What is known of a backbone without loading it."""
 
     timm_name: str
+    """Under which its weights are published."""
+    network: type[nn.Module]
     stride: int
     """Pixels for each position of the coarsest feature map."""
     channels: tuple[int, ...]
@@ -34,54 +37,40 @@ class BackboneSpec:
         return round(rows) * self.stride, round(positions / rows) * self.stride
 
 
-DINOV2_BLOCKS = (2, 5, 8, 9, 10, 11)
 BACKBONES = {
-    "dinov2": BackboneSpec("vit_small_patch14_dinov2.lvd142m", 14, (384,) * len(DINOV2_BLOCKS)),
-    "vgg16": BackboneSpec("vgg16.tv_in1k", 32, (256, 512, 4096)),
+    "dinov2": BackboneSpec(
+        "vit_small_patch14_dinov2.lvd142m", dinov2.Dinov2, dinov2.PATCH, dinov2.CHANNELS
+    ),
+    "vgg16": BackboneSpec("vgg16.tv_in1k", vgg.Vgg16, 32, vgg.CHANNELS),
 }
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
 class Backbone(nn.Module):
-    """Maps sRGB images (B, 3, H, W) on 0..1 to a list of feature maps (B, C, h, w).
-
-    `dinov2` gives the normalized outputs of `DINOV2_BLOCKS`; `vgg16` gives pool3, pool4 and conv6.
-    """
+    """Maps sRGB images (B, 3, H, W) on 0..1 to a list of feature maps (B, C, h, w)."""
 
     mean: torch.Tensor
     std: torch.Tensor
 
-    def __init__(self, name: str, progress: Progress | None = None) -> None:
+    def __init__(self, name: str) -> None:
+        """The weights hold no values until some are loaded."""
         super().__init__()
         self.name = name
-        weights = pretrained_weights(BACKBONES[name].timm_name, progress)
-        import timm  # Slow to import, so not before the weights are at hand.
-
-        options: dict[str, Any] = {"dynamic_img_size": True} if name == "dinov2" else {}
         with torch.device("meta"):
-            network: Any = timm.create_model(BACKBONES[name].timm_name, **options)
-        network.load_state_dict(weights, assign=True)
-        if name == "vgg16":
-            network.pre_logits.fc1.padding = (3, 3)  # fc6 becomes conv6, which keeps the size.
-            del network.pre_logits.fc2, network.head
-        self.network = network
-        for key in ("mean", "std"):
-            value = torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1)
-            self.register_buffer(key, value, persistent=False)
+            self.network = BACKBONES[name].network()
+        for key, values in _IMAGENET.items():
+            self.register_buffer(key, torch.tensor(values).view(3, 1, 1), persistent=False)
+
+    def load_pretrained(self, progress: Progress | None = None) -> Self:
+        """Take the published weights, which are downloaded the first time."""
+        weights = pretrained_weights(BACKBONES[self.name].timm_name, progress)
+        used = {name: weights[name] for name in self.network.state_dict()}
+        self.network.load_state_dict(used, assign=True)
+        return self
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
         x = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
-        if self.name == "dinov2":
-            grid = [side // BACKBONES[self.name].stride for side in x.shape[2:]]
-            tokens = self.network.forward_intermediates(
-                x, list(DINOV2_BLOCKS), norm=True, output_fmt="NLC", intermediates_only=True
-            )
-            return [block.unflatten(1, grid).permute(0, 3, 1, 2) for block in tokens]
-        pooled = []
-        for layer in self.network.features:
-            x = layer(x)
-            if isinstance(layer, nn.MaxPool2d):
-                pooled.append(x)
-        return [pooled[2], pooled[3], self.network.pre_logits.fc1(x).relu()]
+        return self.network(x)
 
 
 _loading = threading.Lock()
@@ -94,7 +83,7 @@ def frozen_backbone(name: str, device: torch.device, progress: Progress | None =
     device = torch.empty(0, device=device).device  # "cuda" and "cuda:0" are the same place.
     with _loading, torch.inference_mode(False):
         if (name, device) not in _frozen:
-            backbone = Backbone(name, progress).eval().requires_grad_(False)
+            backbone = Backbone(name).load_pretrained(progress).eval().requires_grad_(False)
             # Cast once what autocast would cast on every call. Norms and sums stay float32.
             if has_fast_bfloat16(device):
                 for layer in backbone.modules():
@@ -117,7 +106,9 @@ def frozen_features(
 def shared_features(
     name: str, images: torch.Tensor, progress: Progress | None = None
 ) -> list[torch.Tensor]:
-    """`frozen_features`, remembering the latest pass so that depth and labels can share it."""
+    """`frozen_features`, remembering the latest single image so that depth and labels share it."""
+    if len(images) > 1:
+        return frozen_features(name, images, progress)
     latest = _latest.get(name)
     if latest is None or latest[0].device != images.device or not torch.equal(latest[0], images):
         latest = _latest[name] = images.clone(), frozen_features(name, images, progress)

@@ -3,20 +3,24 @@
 Opening one runs no code. torch is imported only when tensors are read or written.
 """
 
+import functools
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.files import PathLike, atomic_write
+from napari_nss_caps.core.files import PathLike, atomic_write, file_sha256
 from napari_nss_caps.core.model_names import DEPTH_MODELS, SEGMENTATION_MODELS
 
 if TYPE_CHECKING:
     import torch
+
+Model = TypeVar("Model")
+Build = Callable[[dict[str, Any], dict[str, "torch.Tensor"]], Model]
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "napari-nss-caps"
@@ -38,8 +42,7 @@ def model_path(model: PathLike, kind: str | None = None) -> Path:
 
 def model_hash(model: PathLike) -> str:
     """The SHA-256 of a model's file, by name or path."""
-    with model_path(model).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(model_path(model))
 
 
 def write_model(
@@ -87,6 +90,32 @@ def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "t
             "Give a .safetensors file that this package wrote."
         ) from error
     return header["config"], tensors
+
+
+def open_model(model: PathLike, kind: str, build: Build[Model], device: "torch.device") -> Model:
+    """Give `build(config, tensors)` on `device`. The last few stay in memory until they change."""
+    status = model_path(model, kind).stat()
+    state = status.st_ino, status.st_mtime_ns, status.st_size
+    return _opened(str(model), kind, build, device, state)
+
+
+@functools.lru_cache(maxsize=8)
+def _opened(
+    model: str, kind: str, build: Build[Any], device: "torch.device", _state: object
+) -> Any:
+    import torch
+
+    # Random initial weights must not move the caller's random stream.
+    with torch.inference_mode(False), torch.random.fork_rng([]):
+        config, tensors = read_model(model, kind)
+        try:
+            built = build(config, tensors)
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"{model}: its layers are not those of a {kind} model of this release ({error}). "
+                "Upgrade napari-nss-caps, or train it again."
+            ) from error
+        return built.to(device)
 
 
 def _serialize(

@@ -3,6 +3,9 @@
 import torch
 from torch.nn import functional as F
 
+_WHOLE_VALUES = {"cpu": 2**22, "cuda": 2**27}
+"""Up to this size, an image is converted to floats all at once."""
+
 
 def resize(maps: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
     """Resize (B, C, H, W) bilinearly, averaging where it shrinks."""
@@ -14,8 +17,11 @@ def working_image(
     pixels: torch.Tensor, white: float, shape: tuple[int, ...], device: torch.device
 ) -> torch.Tensor:
     """Turn what `checked_image` gives into (1, 3, *shape) float32 on 0..1."""
-    # A channel at a time, so that a panorama is never held as floats in full.
-    planes = [
-        resize(plane.detach().to(torch.float32)[None, None], shape) for plane in pixels.unbind(2)
-    ]
-    return (torch.cat(planes, dim=1).to(device) / white).clamp(0, 1).expand(1, 3, *shape)
+    pixels = pixels.detach()
+    if pixels.numel() <= _WHOLE_VALUES.get(device.type, _WHOLE_VALUES["cpu"]):
+        image = resize(pixels.to(device).permute(2, 0, 1)[None].float().contiguous(), shape)
+    elif pixels.is_cpu and pixels.dtype == torch.uint8:  # torch has a far faster way for bytes.
+        image = resize(pixels[None].permute(0, 3, 1, 2), shape).float().contiguous()
+    else:  # A channel at a time, so that a panorama is never held as floats in full.
+        image = torch.cat([resize(p.float()[None, None], shape) for p in pixels.unbind(2)], dim=1)
+    return (image.to(device) / white).clamp_(0, 1).expand(1, 3, *shape)

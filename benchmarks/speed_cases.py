@@ -1,0 +1,172 @@
+"""The contenders of speed.py. Each runs in a process of its own, and imports only what it uses.
+
+python benchmarks/speed_cases.py INTERFACE FEATURE CONTENDER PATH DEVICE OUT
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module as use
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+OURS = "ours"
+_WARM_SECONDS = 1.0
+_SLOW_SECONDS = 20.0
+"""A call that takes longer is made only once."""
+_PEER_FILES = 4
+"""Of a folder, a computing peer takes this many, and its time is scaled up."""
+
+Contender = Callable[[Any, str], Any]
+
+
+def nc() -> Any:
+    return use("napari_nss_caps")
+
+
+def scipy_peer() -> Any:
+    return use("scipy_peer")
+
+
+def _pyramid_alone(image: np.ndarray, _device: str) -> list[np.ndarray]:
+    """The first and last steps of the `nss` depth model, with nothing between them."""
+    cv2 = use("cv2")
+    small = cv2.resize(image, (384, 288), interpolation=cv2.INTER_AREA).mean(2, np.float32)
+    scipy_peer().pyrtools_pyramid(small)
+    return [cv2.resize(small, image.shape[1::-1]) for _ in range(2)]
+
+
+_READERS: dict[str, Contender] = {
+    OURS: lambda path, _: nc().read_image(path),
+    "napari": lambda path, _: use("napari_builtins.io").magic_imread(str(path), use_dask=False),
+}
+FEATURES: dict[str, dict[str, Contender]] = {
+    "read-jpeg": _READERS,
+    "read-png": _READERS,
+    "pyramid": {
+        OURS: lambda x, device: nc().steerable_pyramid(x, device=device),
+        "plenoptic": lambda x, device: scipy_peer().plenoptic_pyramid(x, device),
+        "pyrtools": lambda x, _: scipy_peer().pyrtools_pyramid(x),
+    },
+    "normalize": {
+        OURS: lambda x, device: nc().divisive_normalize(x, device=device),
+        "SciPy": lambda x, _: scipy_peer().normalize(x),
+    },
+    "statistics": {
+        OURS: lambda image, device: nc().scene_statistics(image, device=device),
+        "pyrtools, SciPy": lambda image, _: scipy_peer().scene_statistics(image),
+    },
+    "maps": {
+        OURS: lambda image, device: nc().statistic_maps(image, device=device),
+        "pyrtools, SciPy": lambda image, _: scipy_peer().local_maps(image),
+    },
+    "depth": {
+        OURS: lambda image, device: nc().estimate_depth(image, device=device),
+        "timm's backbone": lambda image, device: use("network_peers").backbone_maps(image, device),
+    },
+    "depth-nss": {
+        OURS: lambda image, device: nc().estimate_depth(image, "nss", device=device),
+        "pyrtools' pyramid": _pyramid_alone,
+    },
+    "segment": {
+        OURS: lambda image, device: nc().segment(image, device=device),
+        "DeepLabv3": lambda image, device: use("network_peers").deeplab_labels(image, device),
+    },
+}
+_BATCHES: dict[str, Contender] = {
+    "depth": lambda images, device: nc().estimate_depth_batch(images, device=device),
+    "segment": lambda images, device: nc().segment_batch(images, device=device),
+}
+
+
+def library_call(
+    feature: str, name: str, path: Path, device: str
+) -> tuple[Callable[[], Any], float]:
+    """One call on a picture or on a whole folder, and the factor by which its time is scaled."""
+    contender = FEATURES[feature][name]
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    if feature.startswith("read"):
+        return lambda: [contender(file, device) for file in files], 1
+    if path.is_dir():
+        taken = files if name == OURS else files[:_PEER_FILES]
+        images = [np.array(use("PIL.Image").open(file)) for file in taken]
+    else:
+        images = [np.load(path.with_suffix(".npy"))]
+    inputs = images
+    if feature in ("pyramid", "normalize"):
+        inputs = [image[..., 1].astype(np.float32) for image in images]
+        if device == "cuda" and name in (OURS, "plenoptic"):  # Or only the copying would be timed.
+            inputs = [use("torch").from_numpy(plane).cuda() for plane in inputs]
+
+    def call() -> Any:
+        images[0][:8] += 1  # So that no remembered pass of a backbone is used.
+        if path.is_dir() and name == OURS and feature in _BATCHES:
+            return _BATCHES[feature](inputs, device)
+        for given in inputs:
+            result = contender(given, device)
+        if device == "cuda" and "torch" in sys.modules:
+            use("torch").cuda.synchronize()
+        return result
+
+    return call, len(files) / len(images)
+
+
+def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> float:
+    """A peer as a user's script: read, compute, save. Gives the seconds that it left undone."""
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    seconds = []
+    for file in files[:_PEER_FILES]:
+        start = time.perf_counter()
+        result = FEATURES[feature][name](np.array(use("PIL.Image").open(file)), device)
+        if feature == "segment":
+            use("PIL.Image").fromarray(result[0]).save(out / f"{file.stem}.png")
+        elif feature.startswith("depth"):
+            for number, plane in enumerate(result):
+                use("PIL.Image").fromarray(plane).save(out / f"{file.stem}-{number}.tif")
+        else:
+            (out / f"{file.stem}.txt").write_text(str(result))
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds) * (len(files) - len(seconds))
+
+
+def cold_and_warm(call: Callable[[], Any], scale: float) -> dict[str, float]:
+    """Seconds of the first call, imports included, and the median of later ones."""
+
+    def timed() -> float:
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    cold, later = timed(), []
+    if cold > _SLOW_SECONDS and scale == 1:
+        return {"cold": cold}
+    while sum(later) < _WARM_SECONDS or (len(later) < 3 and sum(later) < 3 * _WARM_SECONDS):
+        later.append(timed())
+    warm = statistics.median(later)
+    return {"cold": cold + warm * (scale - 1), "warm": warm * scale}
+
+
+def main(interface: str, feature: str, name: str, given: str, device: str, out: str) -> None:
+    path = Path(given).with_suffix(".png") if feature == "read-png" else Path(given)
+    if interface == "command":
+        found = {"undone": script_run(feature, name, path, device, Path(out))}
+    elif interface == "widget":
+        button = (
+            feature
+            if not feature.startswith("read")
+            else "read"
+            if name == OURS
+            else "read-builtin"
+        )
+        found = cold_and_warm(use("widgets").widget_call(button, path), 1)
+    else:
+        found = cold_and_warm(*library_call(feature, name, path, device))
+    print(json.dumps(found), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
