@@ -1,59 +1,205 @@
-"""Time opening a VOC dataset of the official size, and our reader against napari's own.
+"""Time reading and writing against napari's own, and opening a VOC dataset of the official size.
 
-Run as `python benchmarks/reading.py`. The files are made in a temporary folder.
+Run as `python benchmarks/reading.py [--keep FOLDER] [PART...]`. Beside each ratio stands the share
+of our time that the one serial step of the codec takes alone, on bytes that are in memory.
 """
 
+import argparse
+import io
 import os
+import subprocess
+import sys
 import tempfile
+import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
-from napari_builtins.io import napari_get_reader
+import tifffile
+from napari_builtins.io import napari_get_reader, napari_write_image, napari_write_labels
 from PIL import Image
 from skimage import data
 from timing import median_seconds, print_ratio
 
 import napari_nss_caps as nc
-from napari_nss_caps.datasets.label_writers import write_labels
+from napari_nss_caps.datasets.formats.png_chunks import Layout, assemble, read_chunks
+from napari_nss_caps.datasets.palette import VOC_PALETTE
+from napari_nss_caps.datasets.read_ahead import read_ahead
 from napari_nss_caps.plugin.readers import read_layers
 
 IMAGES, SEGMENTED = 17_125, 2_913
+SIZES = [(64, 64), (500, 375), (1009, 1511), (1920, 1080), (6000, 4000)]
 
 
-def photograph(width: int, height: int) -> Image.Image:
-    """Tile a real photograph, so that every size has the same detail per pixel."""
+def photograph(width: int, height: int) -> np.ndarray:
+    """Tile a real photograph, with the tiles staggered so that no row repeats itself."""
     tile = data.stereo_motorcycle()[0]
-    repeats = (height // tile.shape[0] + 1, width // tile.shape[1] + 1, 1)
-    return Image.fromarray(np.tile(tile, repeats)[:height, :width])
+    row = np.hstack([np.roll(tile, -53 * at, 0) for at in range(width // tile.shape[1] + 1)])
+    return np.tile(row, (height // len(tile) + 1, 1, 1))[:height, :width].copy()
 
 
-def mask() -> np.ndarray:
-    return (data.camera()[:375, :500] // 100 * 7).astype(np.uint8)
+def sixteen_bits(pixels: np.ndarray) -> np.ndarray:
+    """Fill the low byte with noise, as a camera does."""
+    return pixels * np.uint16(256) + np.random.default_rng(0).integers(0, 256, pixels.shape, "u2")
+
+
+def mask(width: int, height: int) -> np.ndarray:
+    coarse = Image.fromarray(data.camera()).reduce(16)
+    return np.array(coarse.resize((width, height), Image.Resampling.BICUBIC)) // 100 * 7
+
+
+def save_mask(path: Path, pixels: np.ndarray) -> None:
+    picture = Image.fromarray(mask(*pixels.shape[1::-1]))
+    picture.putpalette(VOC_PALETTE.tobytes())
+    picture.save(path)
+
+
+def pillow(**options: object) -> Callable[[Path, np.ndarray], object]:
+    return lambda path, pixels: Image.fromarray(pixels).save(path, **options)
+
+
+KINDS: dict[str, tuple[str, Callable[[Path, np.ndarray], object]]] = {
+    "JPEG": ("a.jpg", pillow(quality=90)),
+    "PNG": ("a.png", pillow(compress_level=3)),
+    "PNG, 16 bits": (
+        "a.png",
+        lambda path, pixels: path.write_bytes(imagecodecs.png_encode(sixteen_bits(pixels), 1)),
+    ),
+    "Palette mask": ("a_labels.png", save_mask),
+    "TIFF": ("a.tif", pillow()),
+    "TIFF, LZW": ("a.tif", partial(tifffile.imwrite, compression="lzw", predictor=True)),
+}
+
+
+def made(folder: Path, kind: str, width: int, height: int) -> Path:
+    name, save = KINDS[kind]
+    path = folder / f"{kind} {width}" / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        save(path, photograph(width, height))
+    return path
+
+
+def napari_read(path: Path) -> np.ndarray:
+    return np.asarray(napari_get_reader(str(path))(str(path))[0][0])
+
+
+def our_read(path: Path) -> np.ndarray:
+    return nc.read_labels(path) if path.stem.endswith("_labels") else nc.read_image(path)
+
+
+def read_all(paths: list[Path]) -> list[np.ndarray]:
+    return [future.result() for _, future in read_ahead(paths, our_read, lambda path: path)]
+
+
+def codec_alone(path: Path) -> Callable[[], object]:
+    """Decode JPEG's one stream, undo PNG's filters, copy TIFF, or decode one core's LZW strips."""
+    content = path.read_bytes()
+    if path.suffix == ".jpg":
+        return partial(imagecodecs.jpeg8_decode, content)
+    if path.suffix == ".png":
+        packed = b"".join(part for _, part in read_chunks(io.BytesIO(content), (b"IDAT",)))
+        layout = Layout.unpack(content[16:29])
+        layout = layout._replace(colour_type=layout.colour_type % 3)  # A palette's indices.
+        stored = assemble(layout, zlib.compress(zlib.decompress(packed), 0))
+        return partial(imagecodecs.png_decode, stored)
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+    if page.is_contiguous:
+        return partial(np.fromfile, path, np.uint8)
+    spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))[:: os.cpu_count()]
+    size = int(np.prod(page.chunks))
+    return lambda: [imagecodecs.lzw_decode(content[at : at + n], out=size) for at, n in spans]
+
+
+def time_files(folder: Path) -> None:
+    print(f"{'':<26}{'napari':>10}{'ours':>10}  ratio  codec | as layers")
+    for kind in KINDS:
+        for width, height in SIZES:
+            path = made(folder, kind, width, height)
+            calls = {
+                "napari": partial(napari_read, path),
+                "ours": partial(our_read, path),
+                "codec": codec_alone(path),
+                "layers": partial(read_layers, path),
+            }
+            napari, ours, codec, layers = median_seconds(calls, max(3, 6000 // width)).values()
+            print(
+                f"{f'{kind}, {width} x {height}':<26}{napari * 1e3:7.2f} ms{ours * 1e3:7.2f} ms"
+                f"{napari / ours:6.1f}x{codec / ours:7.0%} |{napari / layers:5.1f}x",
+                flush=True,
+            )
+
+
+def time_folders(folder: Path) -> None:
+    for kind in KINDS:
+        one = made(folder, kind, 500, 375)
+        paths = [one.parent / "many" / f"{number}-{one.name}" for number in range(500)]
+        if not paths[0].exists():
+            paths[0].parent.mkdir()
+            for path in paths:
+                os.link(one, path)
+        # napari opens a folder as a lazy stack, which Dask reads on every core.
+        calls = {"ours": partial(read_all, paths), "napari": partial(napari_read, paths[0].parent)}
+        times = median_seconds(calls, 1)
+        print_ratio(f"500 files, {kind}", times["ours"], "napari's reader", times["napari"])
+
+
+def time_cold_start(folder: Path) -> None:
+    path = made(folder, "JPEG", 500, 375)
+    scripts = {
+        "read_image": "import napari_nss_caps as nc; nc.read_image(path)",
+        "read_layers": "from napari_nss_caps.plugin.readers import read_layers; read_layers(path)",
+        "napari": "from napari_builtins.io import napari_get_reader as get; get(path)(path)",
+    }
+    calls = {
+        name: partial(
+            subprocess.run, [sys.executable, "-c", f"path = {str(path)!r}; {script}"], check=True
+        )
+        for name, script in scripts.items()
+    }
+    times = median_seconds(calls, 3)
+    for name in ("read_image", "read_layers"):
+        print_ratio(f"A new process, {name}", times[name], "napari's reader", times["napari"])
+
+
+def time_writing(folder: Path) -> None:
+    for width, height in SIZES:
+        labels = mask(width, height)
+        depth = photograph(width, height)[..., 1] + np.float32(1)
+        for name, values, ours, napari in [
+            ("labels.png", labels, nc.write_labels, napari_write_labels),
+            ("depth.tif", depth, nc.write_depth, napari_write_image),
+        ]:
+            calls = {
+                "ours": partial(ours, folder / f"our {name}", values, overwrite=True),
+                "napari": partial(napari, str(folder / name), values, {}),
+            }
+            times = median_seconds(calls, 1 if width > 2000 else 5)
+            case = f"Write {name}, {width} x {height}"
+            print_ratio(case, times["ours"], "napari's writer", times["napari"])
 
 
 def time_opening(folder: Path) -> None:
-    photograph(500, 375).save(folder / "one.jpg")
-    write_labels(folder / "one.png", mask())
-    (folder / "one.xml").write_text("<annotation/>")
     root, ids = folder / "VOC2012", [f"2008_{number:06}" for number in range(IMAGES)]
-    for part, suffix, count in [
-        ("JPEGImages", ".jpg", IMAGES),
-        ("Annotations", ".xml", IMAGES),
-        ("SegmentationClass", ".png", SEGMENTED),
-        ("SegmentationObject", ".png", SEGMENTED),
-    ]:
-        (root / part).mkdir(parents=True)
-        for id_ in ids[:count]:
-            os.link(folder / f"one{suffix}", root / part / f"{id_}{suffix}")
-    lists = root / "ImageSets" / "Segmentation"
-    lists.mkdir(parents=True)
-    segmented = ids[:SEGMENTED]
-    for name, listed in {
-        "train": segmented[::2],
-        "val": segmented[1::2],
-        "trainval": segmented,
-    }.items():
-        (lists / f"{name}.txt").write_text("\n".join(listed))
+    if not root.exists():
+        (folder / "one.xml").write_text("<annotation/>")
+        for part, one, count in [
+            ("JPEGImages", made(folder, "JPEG", 500, 375), IMAGES),
+            ("Annotations", folder / "one.xml", IMAGES),
+            ("SegmentationClass", made(folder, "Palette mask", 500, 375), SEGMENTED),
+            ("SegmentationObject", made(folder, "Palette mask", 500, 375), SEGMENTED),
+        ]:
+            (root / part).mkdir(parents=True)
+            for id_ in ids[:count]:
+                os.link(one, root / part / f"{id_}{one.suffix}")
+        lists, segmented = root / "ImageSets" / "Segmentation", ids[:SEGMENTED]
+        lists.mkdir(parents=True)
+        splits = {"train": segmented[::2], "val": segmented[1::2], "trainval": segmented}
+        for name, listed in splits.items():
+            (lists / f"{name}.txt").write_text("\n".join(listed))
     calls = {
         f"VOCDataset, {IMAGES} images": lambda: nc.VOCDataset(root),
         "The same, with its first item as layers": lambda: read_layers(root),
@@ -62,28 +208,19 @@ def time_opening(folder: Path) -> None:
         print(f"{case:<44} {seconds * 1e3:9.1f} ms (target: under 1000 ms)")
 
 
-def time_readers(folder: Path) -> None:
-    def compare(case: str, path: Path, repeats: int = 9) -> None:
-        name = str(path)
-        times = median_seconds(
-            {
-                "napari": lambda: np.asarray(napari_get_reader(name)(name)[0][0]),
-                "ours": lambda: read_layers(name),
-            },
-            repeats,
-        )
-        print_ratio(case, times["ours"], "napari's reader", times["napari"])
-
-    for suffix in ("jpg", "png"):
-        for width, height in [(500, 375), (1009, 1511), (1920, 1080), (6000, 4000)]:
-            path = folder / f"{width}-{suffix}" / f"photograph.{suffix}"
-            path.parent.mkdir()
-            photograph(width, height).save(path, quality=90, compress_level=1)
-            compare(f"{suffix.upper()}, {width} x {height}", path, 3 if width > 2000 else 9)
-    compare("Palette mask, 500 x 375", write_labels(folder / "mask" / "a_labels.png", mask()))
-
+PARTS = {
+    "files": time_files,
+    "folders": time_folders,
+    "cold": time_cold_start,
+    "writing": time_writing,
+    "opening": time_opening,
+}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}. Default: all.")
+    parser.add_argument("--keep", type=Path, help="A folder that keeps the inputs for next time.")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        time_opening(Path(temporary))
-        time_readers(Path(temporary))
+        for part in arguments.parts or PARTS:
+            PARTS[part](arguments.keep or Path(temporary))

@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -50,6 +53,22 @@ def put(tmp_path):
         return path
 
     return put
+
+
+@pytest.fixture
+def png_file():
+    """Give a grey PNG of filtered `rows`, whatever size its header claims."""
+
+    def chunk(kind, content):
+        body = kind + content
+        return struct.pack(">I", len(content)) + body + struct.pack(">I", zlib.crc32(body))
+
+    def png_file(height, width, rows, interlaced=0):
+        header = chunk(b"IHDR", struct.pack(">IIBBxxB", width, height, 8, 0, interlaced))
+        pixels = chunk(b"IDAT", zlib.compress(rows, 1))
+        return b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+
+    return png_file
 
 
 @pytest.fixture

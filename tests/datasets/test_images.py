@@ -1,13 +1,11 @@
-import struct
 import subprocess
 import sys
-import zlib
 
 import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from skimage.color import rgb2lab
 
 from napari_nss_caps import InputError, read_image
@@ -37,11 +35,6 @@ def as_p3(photo, white):
     return (linear.clip(0, 1) ** (1 / 2.2) * white).round().astype(np.min_scalar_type(white))
 
 
-def chunk(kind, content):
-    body = kind + content
-    return struct.pack(">I", len(content)) + body + struct.pack(">I", zlib.crc32(body))
-
-
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation_matches_pillow(put, photo, suffix, orientation):
@@ -51,10 +44,10 @@ def test_exif_rotation_matches_pillow(put, photo, suffix, orientation):
     np.testing.assert_array_equal(read_image(path), expected)
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif", "jpg"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "webp"])
 def test_display_p3_does_not_shift_chroma(put, photo, suffix):
     stored = as_p3(photo, 255)
-    options = {"quality": 100, "subsampling": 0} if suffix == "jpg" else {}
+    options = {"quality": 100, "subsampling": 0} if suffix == "jpg" else {"lossless": True}
     image = read_image(put(f"a.{suffix}", stored, icc_profile=p3_profile(), **options))
     assert np.abs(rgb2lab(stored) - rgb2lab(photo))[..., 1:].mean() > 2
     assert np.abs(rgb2lab(image) - rgb2lab(photo))[..., 1:].mean() < 0.6
@@ -143,45 +136,90 @@ def test_what_is_no_image_is_named(put, tmp_path):
         (tmp_path / "absent.jpg", "No such file"),
         (tmp_path, "not a file"),
         (put("page.jpg", "<html>Not found</html>"), "no known format"),
-        (put("phone.heic", b"\0\0\0\x18ftypheic" + bytes(40)), "HEIC"),
+        (put("phone.heic", b"\0\0\0\x18ftypheic" + bytes(40)), "HEIC.*Export it as JPEG"),
+        (put("android.jpg", b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic" + bytes(40)), "HEIC"),
     ]:
         with pytest.raises(InputError, match=f"{path.name}.*{cause}"):
             read_image(path)
 
 
-def blank_png(height, width, rows):
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
-    pixels = chunk(b"IDAT", imagecodecs.deflate_encode(bytes((width + 1) * rows), level=1))
-    return b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("filters", ["NONE", "SUB", "UP", "AVG", "PAETH"])
+def test_png_of_many_bands(put, dtype, channels, filters):
+    shape = (300, 700 // channels, channels)
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)
+    content = imagecodecs.png_encode(pixels, 1, filter=imagecodecs.PNG.FILTER[filters])
+    expected = pixels[..., :3] if channels > 2 else pixels[..., 0]
+    np.testing.assert_array_equal(read_image(put("a.png", bytes(content))), expected, strict=True)
 
 
-def test_pixel_limit_is_checked_from_the_header(put):
-    with pytest.raises(InputError, match=r"huge.png.*400 megapixels"):
-        read_image(put("huge.png", blank_png(100_000, 100_000, rows=1)))
-    frame = struct.pack(">HBHHB", 11, 8, 60_000, 60_000, 1) + b"\x01\x11\0"
-    with pytest.raises(InputError, match=r"huge.jpg.*400 megapixels"):
-        read_image(put("huge.jpg", b"\xff\xd8\xff\xc0" + frame + b"\xff\xda"))
+@pytest.mark.parametrize("bits", [1, 2, 4, 8])
+def test_png_with_a_small_palette(put, photo, bits):
+    picture = Image.fromarray(photo).quantize(2**bits)
+    path = put("a.png", picture, bits=bits, transparency=0)
+    np.testing.assert_array_equal(read_image(path), picture.convert("RGB"))
 
 
-def test_file_size_limit(put):
-    path = put("sparse.png", b"")
-    with path.open("wb") as file:
-        file.truncate(9 * 2**30)
-    with pytest.raises(InputError, match="past the limit of 8192 MiB"):
-        read_image(path)
+def test_interlaced_png(put, png_file):
+    rows = b"\0\x01" + b"\0\x02" + b"\0\x03\x04"  # Passes 1, 6 and 7 of a 2 x 2 picture.
+    path = put("a.png", png_file(2, 2, rows, interlaced=1))
+    assert read_image(path).tolist() == [[1, 2], [3, 4]]
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
-def test_panorama_past_pillows_limit_opens_without_changing_it(put, suffix):
-    limit, pixels = Image.MAX_IMAGE_PIXELS, np.zeros((5000, 40_000), np.uint8)
-    encode = {
-        "png": lambda: blank_png(*pixels.shape, rows=5000),
-        "jpg": lambda: imagecodecs.jpeg8_encode(pixels),
-        "tif": lambda: imagecodecs.tiff_encode(pixels, compression="zstd"),
-    }
-    assert read_image(put(f"a.{suffix}", bytes(encode[suffix]()))).shape == pixels.shape
-    assert limit == Image.MAX_IMAGE_PIXELS
+@pytest.mark.parametrize("place", [20, 500, -30])
+def test_png_with_a_flipped_bit_is_refused(put, photo, place):
+    content = bytearray(put("a.png", photo).read_bytes())
+    content[place] ^= 1
+    with pytest.raises(InputError, match=r"a.png.*checksum"):
+        read_image(put("a.png", bytes(content)))
+
+
+def test_png_with_too_few_rows_is_refused(put, png_file):
+    with pytest.raises(InputError, match=r"a.png.*cut short"):
+        read_image(put("a.png", png_file(3, 2, bytes(8))))
+
+
+def test_png_with_long_metadata_and_a_trailer(put, photo):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("XMP", "history " * 300_000, zip=True)
+    content = put("a.png", photo, pnginfo=notes).read_bytes() + b"trailer"
+    np.testing.assert_array_equal(read_image(put("a.png", content)), photo)
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"save_all": True}])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_webp_matches_pillow(put, photo, mode, options):
+    picture = Image.fromarray(np.dstack([photo, photo[..., 0]])).convert(mode)
+    path = put("a.webp", picture, append_images=[picture.rotate(180)], **options)
+    with Image.open(path) as expected:
+        np.testing.assert_array_equal(read_image(path), expected.convert("RGB"))
+
+
+@pytest.mark.parametrize(("mark", "shape"), [("P5", (2, 3)), ("P6", (2, 3, 3))])
+@pytest.mark.parametrize(("highest", "dtype"), [(20, "u1"), (4095, "u2"), (65535, "u2")])
+def test_netpbm_keeps_its_counts(put, mark, shape, highest, dtype):
+    counts = np.random.default_rng(0).integers(0, highest, shape, dtype)
+    content = f"{mark} 3 2 {highest}\n".encode() + counts.astype(f">{dtype}").tobytes()
+    np.testing.assert_array_equal(read_image(put("a.pnm", content)), counts, strict=True)
+
+
+def test_tiff_pages_written_one_by_one_are_a_stack_but_a_thumbnail_is_not(tmp_path, photo):
+    for name, second in {"stack.tif": photo, "thumbnail.tif": photo[::4, ::4]}.items():
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            tiff.write(photo)
+            tiff.write(second)
+    np.testing.assert_array_equal(read_image(tmp_path / "thumbnail.tif"), photo)
+    with pytest.raises(InputError, match=r"stack of shape \(2, 60, 90, 3\)"):
+        read_image(tmp_path / "stack.tif")
+
+
+def test_large_images_are_shared_among_threads_without_seams(tmp_path, photo):
+    stored, options = as_p3(photo, 255), {"iccprofile": p3_profile(), "compression": "lzw"}
+    tifffile.imwrite(tmp_path / "small.tif", stored, **options)
+    tifffile.imwrite(tmp_path / "large.tif", np.tile(stored, (9, 9, 1)), **options)
+    expected = np.tile(read_image(tmp_path / "small.tif"), (9, 9, 1))
+    np.testing.assert_array_equal(read_image(tmp_path / "large.tif"), expected)
 
 
 def test_jpeg_with_broken_exif_padding_and_a_long_profile(put, photo):

@@ -133,6 +133,10 @@ def test_labelmap_gives_the_colours(put, labels):
         ("class_names.txt", "\n", "lists 0 classes"),
         ("class_names.txt", "".join(f"c{n}\n" for n in range(256)), "lists 256 classes"),
         ("class_names.txt", "café".encode("utf-16"), "not UTF-8"),
+        ("class_names.txt", "cat\n".encode("utf-16-le"), "label 0 is .*UTF-8"),
+        ("labelmap.txt", "a:1,2,3::\n:4,5,6::\n", "name of label 2 is ''"),
+        ("labelmap.txt", "a:1,2,3::\n :::\n", "name of label 2 is ''"),
+        ("labelmap.txt", "".join(f"c{n}:1,1,{n}::\n" for n in range(255)), "for the background"),
         ("labelmap.txt", "a:1,2,3::\nb:1,2,3::\n", "'a' shares its colour"),
         ("labelmap.txt", "Classes\na:1;2;3\n", "'Classes' has no colour"),
         ("labelmap.txt", "a:1,2,300::\n", "no colour in 'a:1,2,300::'"),
@@ -157,7 +161,7 @@ def test_array_files(put, labels, tmp_path):
         (np.full((3, 4), 300), "300 is not a label"),
         (np.full((3, 4), 0.5), "0.5 is not a label"),
         (np.zeros((3, 4, 5)), r"shape \(3, 4, 5\)"),
-        (np.array([{"code": 1}]), "not an NPY file of numbers"),
+        (np.array([[{"code": 1}]]), "not an NPY file of numbers"),
     ],
 )
 def test_arrays_that_are_no_labels(put, content, cause):

@@ -3,6 +3,13 @@
 from napari_nss_caps.core.errors import InputError
 
 MAX_PIXELS = 400_000_000
+MAX_FILE_BYTES = 8 * 2**30
+"""Of an image or an array."""
+MAX_LIST_BYTES = 64 * 2**20
+"""Of a split list."""
+MAX_TEXT_BYTES = 16 * 2**20
+"""Of any other text: XML, JSON, a class list or a calibration."""
+MAX_XML_DEPTH = 64
 VOID = 255
 """The label of pixels that belong to no class."""
 MAX_CLASSES = 255

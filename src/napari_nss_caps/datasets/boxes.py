@@ -11,10 +11,10 @@ import numpy as np
 from defusedxml.ElementTree import iterparse
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.limits import MAX_TEXT_BYTES, MAX_XML_DEPTH
 from napari_nss_caps.datasets.orientation import turn_points_upright
-from napari_nss_caps.datasets.reading import MAX_TEXT_BYTES, reading
+from napari_nss_caps.datasets.reading import reading
 
-MAX_XML_DEPTH = 64
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -57,8 +57,6 @@ class Annotation:
 def read_annotation(path: Path) -> Annotation:
     """Read a VOC XML file. A person's parts are not objects, and are left out."""
     root = _parse(path)
-    if root.tag != "annotation":
-        raise InputError(f"{path}: it holds <{root.tag}>, not <annotation>. Export PASCAL VOC XML.")
     boxes = tuple(
         _box(item, f"{path}: object {number}")
         for number, item in enumerate(root.findall("object"), start=1)
@@ -91,7 +89,11 @@ def _parse(path: Path) -> Element:
         # Blank lines before the declaration are harmless, but an error to the parser.
         content = path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip()
         depth = 0
-        for event, element in iterparse(io.BytesIO(content), ("start", "end")):  # noqa: B007
+        for event, element in iterparse(io.BytesIO(content), ("start", "end")):
+            if depth == 0 and element.tag != "annotation":
+                raise InputError(
+                    f"{path}: it holds <{element.tag}>, not <annotation>. Export PASCAL VOC XML."
+                )
             depth += 1 if event == "start" else -1
             if depth > MAX_XML_DEPTH:
                 raise InputError(

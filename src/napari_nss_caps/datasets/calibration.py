@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.datasets.planes import depth_with_holes
 from napari_nss_caps.datasets.reading import read_lines
 
 
@@ -25,8 +26,7 @@ class Calibration:
         with np.errstate(all="ignore"):
             shift = disparity.astype(np.float32) + np.float32(self.disparity_offset)
             depth = np.float32(self.baseline * self.focal_length / 1000) / shift
-        depth[~(np.isfinite(depth) & (depth > 0))] = np.nan
-        return depth
+        return depth_with_holes(depth)
 
 
 def read_calibration(path: Path, camera: int, shape: tuple[int, ...]) -> Calibration:

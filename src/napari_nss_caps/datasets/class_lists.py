@@ -14,8 +14,10 @@ CLASS_NAMES_FILE = "class_names.txt"
 _VOID_LINES = ("__ignore__", "ignored:")
 _BACKGROUND_NAMES = ("background", "_background_", "__background__")
 # name:red,green,blue:parts:actions, where the name may hold colons and the rest may be empty.
-_LABELMAP_LINE = re.compile(r"(.+?):\s*([\d,][^:]*)?(:[^:]*){0,2}")
+_LABELMAP_LINE = re.compile(r"(.*?):\s*([\d,][^:]*)?(:[^:]*){0,2}")
 _LONGEST_LINE = 1000
+# Control characters but the tab, line breaks, lone surrogates, and byte-order marks.
+_NO_TEXT = re.compile(r"[\x00-\x08\n-\x1f\x85\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ def find_class_list(*folders: Path) -> ClassList | None:
 def read_class_list(path: Path) -> ClassList:
     """Read one class a line. Label 0 is the first, or a label map's background."""
     lines = [line for line in read_lines(path) if not line.startswith(_VOID_LINES)]
+    if not 0 < len(lines) <= MAX_CLASSES:
+        raise InputError(f"{path}: it lists {len(lines)} classes. List 1 to {MAX_CLASSES}.")
     if any(len(line) > _LONGEST_LINE for line in lines):
         raise InputError(
             f"{path}: a line is over {_LONGEST_LINE} characters. List one class a line."
@@ -47,9 +51,16 @@ def read_class_list(path: Path) -> ClassList:
         entries: list[tuple[str, Rgb | None]] = [(line, None) for line in lines]
     else:
         entries = _background_first([_parse(line, path) for line in lines])
-    if not lines or len(entries) > MAX_CLASSES:
-        raise InputError(f"{path}: it lists {len(lines)} classes. List 1 to {MAX_CLASSES}.")
+    if len(entries) > MAX_CLASSES:
+        raise InputError(
+            f"{path}: its {len(lines)} classes leave no label for the background. List one fewer."
+        )
     names = spelled_alike([name for name, _ in entries])
+    for label, name in enumerate(names):
+        if not is_name(name):
+            raise InputError(
+                f"{path}: the name of label {label} is {name!r}. Name it in plain UTF-8 text."
+            )
     colours = tuple(colour for _, colour in entries if colour)
     if not any(map(any, colours)):
         return ClassList(path, names)
@@ -60,10 +71,14 @@ def read_class_list(path: Path) -> ClassList:
     return ClassList(path, names, colours)
 
 
+def is_name(name: str) -> bool:
+    """Tell whether a class name is one line of text, which a list or an XML file can hold."""
+    return bool(name.strip()) and len(name) <= _LONGEST_LINE and not _NO_TEXT.search(name)
+
+
 def is_listable(name: str) -> bool:
     """Tell whether a class name would be read back from a list."""
-    one_line = len(name.splitlines()) == 1 and len(name) <= _LONGEST_LINE
-    return one_line and not name.startswith(("# ", *_VOID_LINES))
+    return is_name(name) and not name.startswith(("# ", *_VOID_LINES))
 
 
 def spelled_alike(names: list[str]) -> tuple[str, ...]:

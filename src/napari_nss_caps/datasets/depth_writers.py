@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write, check_writable
+from napari_nss_caps.datasets.formats import png
 from napari_nss_caps.datasets.planes import depth_with_holes
 from napari_nss_caps.datasets.range_maps import SIDECAR_VERSION, TIFF_UNIT_KEY, sidecar_of
 
@@ -48,7 +48,7 @@ def write_depth(
     scale = {"format_version": SIDECAR_VERSION, f"{'metres' if unit else 'units'}_per_count": step}
     check_writable(sidecar, overwrite=overwrite)
     with atomic_write(path, overwrite=overwrite) as partial:
-        partial.write_bytes(imagecodecs.png_encode(counts, level=3))
+        partial.write_bytes(png.encode(counts))
         with atomic_write(sidecar, overwrite=overwrite) as partial_sidecar:
             partial_sidecar.write_text(json.dumps(scale) + "\n", encoding="utf-8")
     return [path, sidecar]

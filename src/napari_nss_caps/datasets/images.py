@@ -12,7 +12,7 @@ from napari_nss_caps.datasets.reading import reading
 
 IMAGE_EXTENSIONS = (
     *("jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "bmp", "webp", "gif", "ppm", "pgm"),
-    *("jp2", "avif", "heic"),  # HEIC is found so that it is refused by name, not passed over.
+    *("jp2", "avif", "heic", "heif"),  # HEIC is found to be refused by name, not passed over.
 )
 
 
@@ -27,6 +27,5 @@ def read_image(path: PathLike) -> np.ndarray:
     """
     raster = read_raster(Path(path))
     with reading(path, "an image with a sound colour table and profile"):
-        pixels = raster.pixels if raster.palette is None else raster.palette[raster.pixels]
-        pixels = to_srgb(pixels, raster.header.profile)
-    return np.ascontiguousarray(turn_upright(pixels, raster.header.orientation))
+        pixels = to_srgb(raster.colours(), raster.header.profile)
+    return turn_upright(pixels, raster.header.orientation)

@@ -1,12 +1,10 @@
 """Labels as a palette PNG, and their class names as a list beside it."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write
@@ -17,6 +15,7 @@ from napari_nss_caps.datasets.class_lists import (
     is_listable,
     spelled_alike,
 )
+from napari_nss_caps.datasets.formats import png
 from napari_nss_caps.datasets.mask_pixels import as_labels
 from napari_nss_caps.datasets.palette import VOC_CLASSES, VOC_PALETTE
 from napari_nss_caps.datasets.planes import checked_plane
@@ -77,7 +76,4 @@ def checked_labels(labels: ArrayLike, name: str) -> np.ndarray:
 
 def palette_png(labels: np.ndarray) -> bytes:
     """Encode bytes as a PNG in VOC's palette."""
-    picture, buffer = Image.fromarray(labels), io.BytesIO()
-    picture.putpalette(VOC_PALETTE.tobytes())
-    picture.save(buffer, "PNG")
-    return buffer.getvalue()
+    return png.encode_indices(labels, VOC_PALETTE)

@@ -48,11 +48,11 @@ def read_mask(path: Path, classes: ClassList | None) -> tuple[np.ndarray, Coding
     if path.suffix.lower() == ".npy":
         labels = as_labels(read_npy(path), path)
     elif path.suffix.lower() == ".mat":
-        labels = as_labels(read_mat(path, SBD_VARIABLES)[1], path)
+        labels = as_labels(read_mat(path, SBD_VARIABLES), path)
     else:
         raster = read_raster(path)
         labels, coding = decode_mask(raster, path, classes)
-        labels = np.ascontiguousarray(turn_upright(labels, raster.header.orientation))
+        labels = turn_upright(labels, raster.header.orientation)
     if classes:
         check_listed(labels, len(classes.names), str(path), str(classes.path))
     return labels, coding

@@ -35,14 +35,14 @@ def decode_mask(raster: Raster, path: Path, classes: ClassList | None) -> tuple[
     if raster.alpha is not None and np.ptp(raster.alpha) and not np.ptp(pixels, axis=(0, 1)).any():
         pixels = raster.alpha  # One colour, painted on a transparent layer.
     if pixels.ndim == 3:
-        return _decode_colours(raster, path, listed or _table(VOC_PALETTE))
+        return _decode_colours(raster, path, listed or _VOC_LABELS)
     return _decode_greys(pixels, path, lossy=raster.header.format == "JPEG")
 
 
 def as_labels(numbers: np.ndarray, path: Path | str) -> np.ndarray:
     """Check that `numbers` are labels, of which -1 is void, and give them as bytes."""
     if numbers.dtype in (np.uint8, bool):
-        return numbers.astype(np.uint8)
+        return numbers.astype(np.uint8, copy=False)
     wrong = (numbers < -1) | (numbers > VOID)
     if numbers.dtype.kind == "f":
         wrong |= numbers != np.round(numbers)
@@ -58,7 +58,8 @@ def seems_in_voc_colours(image: np.ndarray) -> bool:
     """Tell from a sample of its pixels whether a picture might be a mask in VOC's colours."""
     if image.ndim != 3 or image.dtype != np.uint8:
         return False
-    return bool(np.isin(_pack(image[::16, ::16]), _pack(VOC_PALETTE)).all())
+    rows = image[::16, ::16]
+    return all(_VOC_LABELS.keys() >= set(_pack(row).tolist()) for row in rows)
 
 
 def used_labels(labels: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ def _decode_palette(
         return as_labels(indices, path), "colours"
     used, colours = used_labels(indices), _pack(palette)
     if used[-1] < len(palette) and len(set(colours[used])) == len(used):
-        table, grey, levels = _table(VOC_PALETTE), np.ptp(palette, axis=1) == 0, palette[used, 0]
+        table, grey, levels = _VOC_LABELS, np.ptp(palette, axis=1) == 0, palette[used, 0]
         # Unused colours count too, or a user's palette would be VOC's in only some of its masks.
         known = np.isin(colours, list(table))
         by_colour = known[used].all() and (known | grey).all()
@@ -173,3 +174,6 @@ def _table(palette: np.ndarray) -> dict[int, int]:
     """Give the label of each packed colour. Void keeps its colour unless a class has taken it."""
     void = {_pack(VOC_PALETTE)[VOID].item(): VOID}
     return void | {colour: label for label, colour in enumerate(_pack(palette).tolist())}
+
+
+_VOC_LABELS = _table(VOC_PALETTE)

@@ -1,6 +1,11 @@
 """EXIF orientation."""
 
+import struct
+from contextlib import suppress
+
 import numpy as np
+
+ORIENTATION_TAG = 0x0112
 
 
 def valid_orientation(tag: object) -> int:
@@ -8,11 +13,32 @@ def valid_orientation(tag: object) -> int:
     return int(tag) if isinstance(tag, int) and 1 <= tag <= 8 else 1
 
 
+def exif_orientation(exif: bytes | None) -> int:
+    """Give the orientation in a block of EXIF. Viewers, too, pass over a broken one."""
+    if exif:
+        from PIL import Image
+
+        tags = Image.Exif()
+        with suppress(SyntaxError, struct.error):
+            tags.load(exif)
+            return valid_orientation(tags.get(ORIENTATION_TAG))
+    return 1
+
+
 def turn_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
-    """View stored pixels as EXIF `orientation` (1 to 8) says that they are to be shown."""
+    """Give stored pixels, contiguous, as EXIF `orientation` (1 to 8) says that they are shown."""
+    pixels = np.ascontiguousarray(stored)
+    if orientation == 1:
+        return pixels
+    import cv2  # NumPy takes several times as long to move pixels of three bytes.
+
     transpose, flip_rows, flip_columns = _steps(orientation)
-    pixels = stored.swapaxes(0, 1) if transpose else stored
-    return pixels[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+    as_bytes: np.ndarray = pixels.reshape(*pixels.shape[:2], -1).view(np.uint8)
+    if transpose:
+        as_bytes = cv2.transpose(as_bytes)
+    if flip_rows or flip_columns:
+        as_bytes = cv2.flip(as_bytes, -1 if flip_rows and flip_columns else int(flip_columns))
+    return as_bytes.view(pixels.dtype).reshape(*as_bytes.shape[:2], *pixels.shape[2:])
 
 
 def turn_points_upright(points: np.ndarray, shape: tuple[int, ...], orientation: int) -> np.ndarray:

@@ -21,11 +21,12 @@ def checked_plane(values: ArrayLike, name: str) -> np.ndarray:
 
 
 def depth_with_holes(depth: ArrayLike) -> np.ndarray:
-    """Give depth as float32, with NaN wherever it is not positive and finite."""
+    """Give depth as float32, with NaN wherever it is not positive and finite. It may be no copy."""
     with np.errstate(over="ignore"):
-        values = checked_plane(depth, "depth").astype(np.float32)
-    values[~(np.isfinite(values) & (values > 0))] = np.nan
-    return values
+        values = checked_plane(depth, "depth").astype(np.float32, copy=False)
+    if np.fmin.reduce(values, None) > 0 and np.fmax.reduce(values, None) < np.inf:
+        return values
+    return np.where((values > 0) & (values < np.inf), values, np.float32(np.nan))
 
 
 def rgb_bytes(image: ArrayLike, shape: tuple[int, ...], data_range: float | None) -> np.ndarray:

@@ -1,13 +1,18 @@
 """Embedded ICC profiles, converted to sRGB by Little CMS."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import Any
 
 import imagecodecs
 import numpy as np
 
+from napari_nss_caps.datasets.reading import THREADS
+
 _SPACES = {1: "gray", 3: "rgb", 4: "cmyk"}
 _RELATIVE_COLORIMETRIC = 1
 _BLACK_POINT_COMPENSATION = 0x2000
+_BAND_VALUES = 1_000_000
 
 
 def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
@@ -17,7 +22,7 @@ def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
         return to_srgb(np.dstack([pixels] * 3), profile)[..., 1]
     # Viewers, too, ignore a profile that an editor left behind for another colour space.
     if profile and _space_of(profile) == space and pixels.dtype in ("u1", "u2", "f4"):
-        if space == "rgb" and _is_srgb(profile):
+        if not alters_colours(profile):
             return pixels
         converted = _transform(pixels, profile, space)
         return converted[..., 1] if space == "gray" else converted
@@ -28,25 +33,42 @@ def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
     return pixels
 
 
+def alters_colours(profile: bytes | None) -> bool:
+    """Tell whether there is a profile, and one that is not sRGB."""
+    return bool(profile) and not _is_srgb(profile)
+
+
 def _space_of(profile: bytes) -> str:
     return profile[16:20].decode("latin-1").strip().lower()
 
 
 def _transform(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
-    return imagecodecs.cms_transform(
-        np.ascontiguousarray(pixels),
-        profile,
-        imagecodecs.cms_profile("srgb"),
-        colorspace=space,
-        outcolorspace="rgb",
-        intent=_RELATIVE_COLORIMETRIC,
-        flags=_BLACK_POINT_COMPENSATION,
-    )
+    """Convert bands of rows side by side, as this takes longer than decoding them did."""
+    converted = np.empty((*pixels.shape[:2], 3), pixels.dtype)
+
+    def convert(band: np.ndarray, out: Any) -> None:
+        imagecodecs.cms_transform(
+            np.ascontiguousarray(band),
+            profile,
+            imagecodecs.cms_profile("srgb"),
+            colorspace=space,
+            outcolorspace="rgb",
+            intent=_RELATIVE_COLORIMETRIC,
+            flags=_BLACK_POINT_COMPENSATION,
+            out=out,
+        )
+
+    count = min(THREADS, len(pixels), 1 + pixels.size // _BAND_VALUES)
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(convert, np.array_split(pixels, count), np.array_split(converted, count)))
+    return converted
 
 
 @lru_cache(maxsize=8)
 def _is_srgb(profile: bytes) -> bool:
     """Tell sRGB's many profiles by what they do, so that their pixels stay exact."""
+    if _space_of(profile) != "rgb":
+        return False
     levels = np.arange(0, 256, 15, dtype=np.uint8)
     probe = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(1, -1, 3)
     return bool(np.abs(_transform(probe, profile, "rgb").astype(int) - probe).max() <= 1)

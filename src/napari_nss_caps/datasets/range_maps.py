@@ -11,9 +11,9 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
 from napari_nss_caps.datasets.array_files import read_mat, read_npy
 from napari_nss_caps.datasets.decoding import read_raster
+from napari_nss_caps.datasets.formats import tiff
 from napari_nss_caps.datasets.orientation import turn_upright
 from napari_nss_caps.datasets.reading import read_text, reading
-from napari_nss_caps.datasets.tiff import tiff_metadata
 
 RANGE_VARIABLES = ("rangeImg", "range", "Position3DGrid", "depth")
 SIDECAR_VERSION = 1
@@ -44,8 +44,8 @@ def read_range_map(path: Path, unit: str | None = None, cap: float = math.inf) -
     if for_png and counts.dtype.kind == "f":
         sidecar = {}
     if path.suffix.lower() in (".tif", ".tiff"):
-        with reading(path, "a TIFF file"):
-            unit = "m" if tiff_metadata(path).get(TIFF_UNIT_KEY) == "m" else unit
+        with reading(path, "a TIFF file"), path.open("rb") as file:
+            unit = "m" if tiff.read_description(file).get(TIFF_UNIT_KEY) == "m" else unit
     step = sidecar.get("metres_per_count", sidecar.get("units_per_count", 1.0))
     with np.errstate(over="ignore", invalid="ignore"):
         values = counts.astype(np.float32)
@@ -63,10 +63,10 @@ def read_plane(path: Path) -> np.ndarray:
     if path.suffix.lower() == ".npy":
         return read_npy(path)
     if path.suffix.lower() == ".mat":
-        return read_mat(path, RANGE_VARIABLES)[1]
+        return read_mat(path, RANGE_VARIABLES)
     raster = read_raster(path)
     with reading(path, "a range map"):
-        pixels = raster.pixels if raster.palette is None else raster.palette[raster.pixels]
+        pixels = raster.colours()
     if pixels.ndim == 3:
         if (pixels[..., 1:] != pixels[..., :1]).any():
             raise InputError(

@@ -50,9 +50,7 @@ def read_pair(pair: Pair) -> Scene:
         turn = orientation_of_map(ranges.values, pair.range, pair.image)
         if pair.layout == "live" and (gain or pair.image.stem[-1] in "Vv"):  # Release 2.
             focal_length = _LIVE_FOCAL_LENGTH_IN_WIDTHS * image.shape[1]
-    values, beyond = (
-        np.ascontiguousarray(turn_upright(plane, turn)) for plane in (ranges.values, ranges.beyond)
-    )
+    values, beyond = turn_upright(ranges.values, turn), turn_upright(ranges.beyond, turn)
     return Scene(pair.name, image, values, beyond, ranges.unit, focal_length, principal_point, gain)
 
 

@@ -17,6 +17,8 @@ class Header:
     colour: Colour
     orientation: int
     profile: bytes | None
+    bits: int = 8
+    """Of one channel. It is 8 for the formats that are left to Pillow, whatever they hold."""
 
     @property
     def upright_shape(self) -> tuple[int, int]:
@@ -41,5 +43,18 @@ class Raster:
         if samples.ndim == 2:
             return cls(header, samples)
         count = {"rgb": 3, "cmyk": 4}.get(header.colour, 1) if samples.shape[2] > 2 else 1
-        pixels = samples[..., 0] if count == 1 else samples[..., :count]
-        return cls(header, pixels, samples[..., -1] if samples.shape[2] > count else None)
+        if samples.shape[2] == count:
+            return cls(header, samples[..., 0] if count == 1 else samples)
+        return cls(header, _first_channels(samples, count), samples[..., -1])
+
+    def colours(self) -> np.ndarray:
+        """Give the pixels with a palette's colours in place of its indices."""
+        return self.pixels if self.palette is None else self.palette.take(self.pixels, axis=0)
+
+
+def _first_channels(samples: np.ndarray, count: int) -> np.ndarray:
+    if samples.shape[2] == 4 and count == 3 and samples.dtype in ("u1", "u2", "f4"):
+        import cv2  # NumPy takes several times as long to move pixels of three bytes.
+
+        return cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)
+    return samples[..., 0] if count == 1 else samples[..., :count]

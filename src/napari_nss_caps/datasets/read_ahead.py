@@ -1,6 +1,5 @@
 """Decoding the next files on threads, while the caller computes."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,11 +8,11 @@ from typing import TypeVar
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.decoding import read_header
+from napari_nss_caps.datasets.reading import THREADS
 
 Item = TypeVar("Item")
 Content = TypeVar("Content")
 
-_MOST_THREADS = 8
 _MOST_ITEMS = 64
 _MOST_PIXELS = 32_000_000
 
@@ -34,7 +33,7 @@ def read_ahead(
         photograph: The image file whose header tells an item's size. After an item that has
             none, such as an array that a generator will refill, no other is taken early.
     """
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "nss-caps-read")
+    pool = ThreadPoolExecutor(THREADS, "nss-caps-read")
     waiting: deque[tuple[Item, Future[Content]]] = deque()
     sizes: deque[int] = deque()
     try:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
+from napari_nss_caps.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES
 
-MAX_FILE_BYTES = 8 * 2**30
-MAX_TEXT_BYTES = 64 * 2**20
+THREADS = min(os.cpu_count() or 1, 8)
+"""How many threads share the decoding of one file, or of a folder."""
 
 
 def check_file(path: PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> int:
@@ -23,7 +24,7 @@ def check_file(path: PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> int:
         raise InputError(f"{path}: it is not a file. Choose {kind}.")
     if status.st_size > limit:
         raise InputError(
-            f"{path}: {status.st_size // 2**20} MiB is past the limit of {limit // 2**20} MiB "
+            f"{path}: {status.st_size / 2**20:.1f} MiB is past the limit of {limit // 2**20} MiB "
             f"for {kind}. Split or shrink it."
         )
     return status.st_size
@@ -44,18 +45,18 @@ def reading(path: PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> Iterator[
         raise InputError(f"{path}: the file is {cause}. Copy or export it again.") from error
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
     """Read a UTF-8 text file, with or without a byte-order mark."""
-    with reading(path, "a text file", MAX_TEXT_BYTES):
+    with reading(path, "a text file of this kind", limit):
         try:
             return Path(path).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: the text is not UTF-8. Save it as UTF-8.") from error
 
 
-def read_lines(path: PathLike) -> list[str]:
+def read_lines(path: PathLike, limit: int = MAX_TEXT_BYTES) -> list[str]:
     """Give the lines of a text file, stripped, without blank lines and `#` comments."""
-    lines = (line.strip() for line in read_text(path).splitlines())
+    lines = (line.strip() for line in read_text(path, limit).splitlines())
     return [line for line in lines if line and not line.startswith("# ")]
 
 

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 _MAX_NAME_BYTES = 200
+_UNSAFE = r'^\.|^#(?= )|[\x00-\x1f\x85\u2028\u2029\ufeff\ufffe\uffff<>:"/\\|?*]'
 
 
 def safe_name(name: str) -> str:
-    """Replace what a file name may not hold on some system, and leave room for a suffix."""
+    """Replace what a file system or a list of names cannot hold, and leave room for a suffix."""
     short = name.encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore").strip()
-    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*]', "_", short) or "_"
+    return re.sub(_UNSAFE, "_", short) or "_"
 
 
 def unique_names(names: Sequence[str], paths: Sequence[Path]) -> list[str]:

@@ -26,7 +26,7 @@ def load_sample(name: str = "motorcycle") -> Reading:
         name: "motorcycle", a Middlebury 2014 scene (Scharstein et al.) with its range in metres,
             or one of the photographs "astronaut", "cat" and "coffee".
 
-    Example:
+    Examples:
         >>> load_sample("motorcycle").range.shape
         (500, 741)
     """

@@ -28,13 +28,14 @@ def write_table(
         partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
         for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
-            _without_formulas(part).to_csv(
+            without_formulas(part).to_csv(
                 file, header=number == 0, index=False, lineterminator="\r\n"
             )
     return Path(path)
 
 
-def _without_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
+def without_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Put an apostrophe before each heading or cell that a spreadsheet would run."""
     safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "biufcmM":

@@ -1,18 +1,22 @@
 """The classes of a dataset that does not list them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.boxes import read_annotation
-from napari_nss_caps.datasets.labels import read_mask
+from napari_nss_caps.datasets.labels import classes_of_mask, read_mask
 from napari_nss_caps.datasets.mask_pixels import Coding, highest_class
 from napari_nss_caps.datasets.palette import VOC_CLASSES
 
 _PROBED_FILES = 8
 Content = TypeVar("Content")
+_Survey = tuple[int, Coding]
+"""A mask's highest class, and how the file coded it."""
 
 
 def infer_class_names(masks: Sequence[str], annotations: Sequence[str]) -> tuple[str, ...]:
@@ -22,13 +26,14 @@ def infer_class_names(masks: Sequence[str], annotations: Sequence[str]) -> tuple
     if not masks:
         return ("background", *sorted(named - {"background"})) if own_names else VOC_CLASSES
     probes = list(_each(_survey, masks[:_PROBED_FILES]))
-    codings = {coding for highest, coding in probes if highest}
-    if codings == {"black and white"}:
-        return ("background", "foreground")
-    past_voc = any(highest >= len(VOC_CLASSES) for highest, _ in probes)
-    if own_names or past_voc or "own palette" in codings:
-        return numbered_classes(max((highest for highest, _ in _each(_survey, masks)), default=0))
-    return VOC_CLASSES
+    return _names(probes, _each(_survey, masks[_PROBED_FILES:]), own_names=own_names)
+
+
+def read_named_mask(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Read a mask apart from any dataset, with the names of its class list or else likely ones."""
+    classes = classes_of_mask(path)
+    labels, coding = read_mask(path, classes)
+    return labels, classes.names if classes else _names([(highest_class(labels), coding)], ())
 
 
 def numbered_classes(highest: int) -> tuple[str, ...]:
@@ -36,12 +41,23 @@ def numbered_classes(highest: int) -> tuple[str, ...]:
     return ("background", *(f"class {label}" for label in range(1, highest + 1)))
 
 
+def _names(
+    probes: list[_Survey], others: Iterable[_Survey], *, own_names: bool = False
+) -> tuple[str, ...]:
+    codings = {coding for highest, coding in probes if highest}
+    if codings == {"black and white"}:
+        return ("background", "foreground")
+    past_voc = any(highest >= len(VOC_CLASSES) for highest, _ in probes)
+    if own_names or past_voc or "own palette" in codings:
+        return numbered_classes(max((highest for highest, _ in [*probes, *others]), default=0))
+    return VOC_CLASSES
+
+
 def _box_names(paths: Sequence[str]) -> set[str]:
     return {box.name for annotation in _each(read_annotation, paths) for box in annotation.boxes}
 
 
-def _survey(path: Path) -> tuple[int, Coding]:
-    """Give a mask's highest class, and how the file coded it."""
+def _survey(path: Path) -> _Survey:
     labels, coding = read_mask(path, None)
     return highest_class(labels), coding
 

@@ -90,4 +90,4 @@ class VOCSample:
         if self.image_path is None:
             return mask
         turn = orientation_of_map(mask, path, self.image_path)
-        return np.ascontiguousarray(turn_upright(mask, turn))
+        return turn_upright(mask, turn)

@@ -5,6 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 from unicodedata import normalize
 
+from napari_nss_caps.core.limits import MAX_LIST_BYTES
 from napari_nss_caps.datasets.images import IMAGE_EXTENSIONS
 from napari_nss_caps.datasets.reading import list_folder, read_lines, split_name
 
@@ -35,7 +36,8 @@ def root_of_list(path: Path) -> Path:
 
 def read_split(path: Path, known: Container[str]) -> list[str]:
     """Give the ids in a list, in order and once each. `known` ids settle what a line means."""
-    return list(dict.fromkeys(_listed_id(line, known) for line in read_lines(path)))
+    lines = dict.fromkeys(read_lines(path, MAX_LIST_BYTES))
+    return list(dict.fromkeys(_listed_id(line, known) for line in lines))
 
 
 def _listed_id(line: str, known: Container[str]) -> str:

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import astuple
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write
+from napari_nss_caps.core.limits import MAX_LIST_BYTES
 from napari_nss_caps.datasets.boxes import Box, annotation_xml
+from napari_nss_caps.datasets.class_lists import is_name
 from napari_nss_caps.datasets.decoding import read_raster
+from napari_nss_caps.datasets.formats import png
 from napari_nss_caps.datasets.label_writers import checked_labels, class_list_update, palette_png
 from napari_nss_caps.datasets.labels import check_listed
 from napari_nss_caps.datasets.palette import VOC_CLASSES
@@ -72,6 +75,9 @@ def write_voc(
             )
         files[root / "SegmentationObject" / f"{name}.png"] = palette_png(objects)
     if boxes is not None:
+        for box in boxes:
+            if not is_name(box.name) or not np.isfinite(astuple(box)[1:]).all():
+                raise InputError(f"boxes: {box} lacks a name of one line or a side. Correct it.")
         files[root / "Annotations" / f"{name}.xml"] = annotation_xml(name, classes.shape, boxes)
     lists = class_list_update(root, class_names)
     lists |= _split_updates(root / "ImageSets" / "Segmentation", name, split)
@@ -92,7 +98,7 @@ def _photograph(
         pixels = rgb_bytes(pixels, shape, data_range)
     if source and _is_jpeg_of(Path(source), pixels):
         return Path(source).read_bytes()
-    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3))
+    return png.encode(pixels)
 
 
 def _is_jpeg_of(path: Path, pixels: np.ndarray) -> bool:
@@ -110,7 +116,8 @@ def _split_updates(folder: Path, name: str, split: str) -> dict[Path, bytes]:
     names = ("train", "val", "trainval") if split in ("train", "val") else (split,)
     paths = {list_name: folder / f"{list_name}.txt" for list_name in names}
     ids = {
-        list_name: read_lines(path) if path.exists() else [] for list_name, path in paths.items()
+        list_name: read_lines(path, MAX_LIST_BYTES) if path.exists() else []
+        for list_name, path in paths.items()
     }
     if ids.get("trainval") == []:
         ids["trainval"] = ids["train"] + ids["val"]
