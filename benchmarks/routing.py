@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
-from timing import median_seconds, print_ratio
+from timing import median_seconds
 from torch.profiler import ProfilerActivity, profile
 
 import napari_nss_caps as nc
@@ -17,6 +17,8 @@ SHAPES = {  # Positions, then I, J, D and E.
     "Sabour et al.'s MNIST layer": (64, 1152, 10, 8, 16),
     "long capsules": (1009, 16, 16, 16, 16),
 }
+GPU_BATCH = 16
+"""A GPU gets this many times the positions."""
 
 
 def textbook(capsules: torch.Tensor, weights: torch.Tensor, iterations: int = 3) -> torch.Tensor:
@@ -38,8 +40,20 @@ def train_step(route: Callable[..., torch.Tensor], *arguments: torch.Tensor) -> 
         torch.cuda.synchronize()
 
 
-def peak_megabytes(call: Callable[[], object]) -> float:
-    """The peaks of torch's and NumPy's allocations during `call`, added together."""
+def forward_only(route: Callable[..., torch.Tensor], *arguments: torch.Tensor) -> None:
+    with torch.no_grad():
+        route(*arguments)
+    if arguments[0].is_cuda:
+        torch.cuda.synchronize()
+
+
+def peak_megabytes(call: Callable[[], object], device: str) -> float:
+    """The peak of torch's allocations during `call`; on the CPU, added to that of NumPy's."""
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        call()
+        return (torch.cuda.max_memory_allocated() - before) / 1e6
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as recording:
         tracemalloc.start()
         call()
@@ -50,28 +64,28 @@ def peak_megabytes(call: Callable[[], object]) -> float:
     return (float(torch.tensor(changes).cumsum(0).max()) + numpy_peak) / 1e6
 
 
-def main() -> None:
-    for case, (positions, n_in, n_out, size_in, size_out) in SHAPES.items():
-        capsules = torch.randn(positions, n_in, size_in).mul(0.3).requires_grad_()
-        weights = torch.randn(n_in, n_out, size_in, size_out).mul(0.3).requires_grad_()
-        routes = {"ours": nc.dynamic_routing, "textbook": textbook}
-        calls = {name: partial(train_step, f, capsules, weights) for name, f in routes.items()}
-        seconds = median_seconds(calls, repeats=7)
-        print_ratio(case, seconds["ours"], "textbook einsum", seconds["textbook"], target=3)
-        ours, theirs = map(peak_megabytes, calls.values())
-        print(f"  memory {ours:.0f} MB against {theirs:.0f} MB: {ours / theirs:.2f} (target 0.33)")
-        if torch.cuda.is_available():
-            routes |= {
-                "triton": partial(nc.dynamic_routing, kernel="triton"),
-                "compiled": torch.compile(textbook),
-            }
-            on_gpu = [x.detach().cuda().requires_grad_() for x in (capsules, weights)]
-            seconds = median_seconds(
-                {n: partial(train_step, f, *on_gpu) for n, f in routes.items()}
-            )
-            for peer, target in (("textbook", 5), ("compiled", 2), ("ours", 1)):
-                print_ratio("  CUDA, Triton kernel", seconds["triton"], peer, seconds[peer], target)
+def main(device: str) -> None:
+    routes = {"ours": nc.dynamic_routing, "textbook": textbook}
+    print(
+        "| Positions | I, J, D, E | Pass | Ours | MB | Textbook | MB | Ratio |\n" + "|---" * 8 + "|"
+    )
+    for positions, n_in, n_out, size_in, size_out in SHAPES.values():
+        positions *= 1 if device == "cpu" else GPU_BATCH
+        capsules = torch.randn(positions, n_in, size_in, device=device).mul(0.3).requires_grad_()
+        weights = (
+            torch.randn(n_in, n_out, size_in, size_out, device=device).mul(0.3).requires_grad_()
+        )
+        for name, step in (("forward", forward_only), ("and backward", train_step)):
+            calls = {key: partial(step, route, capsules, weights) for key, route in routes.items()}
+            seconds = median_seconds(calls)
+            cells = [
+                f"{seconds[key] * 1e3:.3g} ms | {peak_megabytes(call, device):.0f}"
+                for key, call in calls.items()
+            ]
+            shape = f"{positions} | {n_in}, {n_out}, {size_in}, {size_out}"
+            ratio = seconds["textbook"] / seconds["ours"]
+            print(f"| {shape} | {name} | {' | '.join(cells)} | {ratio:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main("cuda" if torch.cuda.is_available() else "cpu")

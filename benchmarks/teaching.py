@@ -1,12 +1,12 @@
 """`teach` against a random forest on scikit-image's features, from the same simulated strokes.
 
-Usage: python benchmarks/teaching.py VOC_FOLDER
+Usage: python benchmarks/teaching.py, with $NSS_CAPS_DATA set
 
 For every second class, three training photographs get two strokes on the object and three on the
 rest. The score is the object's IoU on the first four validation photographs that show it.
 """
 
-import sys
+import os
 import time
 
 import cv2
@@ -74,4 +74,4 @@ def main(voc: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(os.path.join(os.environ["NSS_CAPS_DATA"], "VOC2012"))

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from napari_nss_caps.capsnet.routing import dynamic_routing, length, squash
+from napari_nss_caps.capsnet.routing import Kernel, dynamic_routing, length, squash
 
 PRIMARY = (12, 8)
 """Capsules at each position, and the size of each."""
@@ -61,7 +61,9 @@ class CapsuleLayer(nn.Module):
             )
             capsules = capsules[:, y][:, :, x]
         blocks = capsules.unflatten(2, (-1, n)).unflatten(1, (-1, n)).transpose(2, 3).flatten(3, 5)
-        routed = dynamic_routing(blocks, self.gain * self.weights, self.iterations)
+        # To label a photograph, loading the fused CPU kernel would take longer than it saves.
+        kernel: Kernel | None = "torch" if blocks.is_cpu and not self.training else None
+        routed = dynamic_routing(blocks, self.gain * self.weights, self.iterations, kernel=kernel)
         grid = routed.unflatten(3, (n, n, -1)).transpose(2, 3).flatten(3, 4).flatten(1, 2)
         return grid[:, :rows, :columns]
 

@@ -13,7 +13,7 @@ from napari_nss_caps.core.errors import InputError
 
 Kernel = Literal["torch", "numba", "triton"]
 _FUSED_VOTES = 2**19
-"""Compiling the CPU kernel takes seconds, once. Only training on this many votes repays it."""
+"""Compiling the CPU kernel takes seconds, once. Only this many votes repay it."""
 
 
 def length(capsules: torch.Tensor, dim: int = -1) -> torch.Tensor:
@@ -44,8 +44,8 @@ def dynamic_routing(
         capsules: Shape (..., I, D).
         weights: Shape (I, J, D, E). Capsule i votes `capsules[i] @ weights[i, j]` for output j.
         iterations: At least 1, which weights all votes equally.
-        kernel: By default "numba", a fused CPU kernel, for large problems that need gradients, and
-            else "torch". "triton" is a fused CUDA kernel that has run only in Triton's interpreter.
+        kernel: By default "numba", a fused CPU kernel, for large problems, and else
+            "torch". "triton" is a fused CUDA kernel that has run only in Triton's interpreter.
         device: Where to compute. By default, where `capsules` is.
 
     Returns:
@@ -86,9 +86,8 @@ def _choose_kernel(kernel: Kernel | None, rows: torch.Tensor, weights: torch.Ten
     fusable = rows.is_cpu and rows.dtype == torch.float32
     if kernel == "numba" and not fusable:
         raise InputError("kernel: 'numba' takes float32 or half precision on the CPU. Use 'torch'.")
-    training = torch.is_grad_enabled() and (rows.requires_grad or weights.requires_grad)
     large = len(rows) * weights.numel() // weights.shape[2] >= _FUSED_VOTES
-    return kernel or ("numba" if fusable and training and large else "torch")
+    return kernel or ("numba" if fusable and large else "torch")
 
 
 def routing_rounds(

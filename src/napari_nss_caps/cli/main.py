@@ -1,5 +1,7 @@
 """The entry point. Commands import the library inside their bodies, to keep `--help` fast."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -38,6 +40,9 @@ app.add_typer(evaluate, name="evaluate")
 
 def main() -> None:
     """Run the command line, showing bad input as one message instead of a traceback."""
+    # Searching torch's objects for cycles, as it loads and again at exit, takes over half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *args, **options: f"Warning: {message}\n"
     try:
         app(prog_name="nss-caps")
