@@ -99,6 +99,13 @@ def test_a_copy_damaged_in_the_cache_is_fetched_again(hub, content, tmp_path):
     assert loads() and hub.downloads == 2
 
 
+def test_what_a_killed_download_left_is_removed(hub, tmp_path):
+    blobs = tmp_path / "hub" / "models--timm--tiny" / "blobs"
+    blobs.mkdir(parents=True)
+    (blobs / f"{RELEASE.sha256}.0123abcd.incomplete").write_bytes(SOUND[:1000])
+    assert loads() and not list(blobs.glob("*.incomplete"))
+
+
 def test_a_cancelled_download_raises_the_callers_error_and_heals(hub):
     with pytest.raises(Cancelled):
         pretrained_weights("tiny", cancel)

@@ -59,7 +59,7 @@ def pretrained_weights(name: str, progress: Progress | None = None) -> dict[str,
         return load_file(cached)
     with _reporting_bar(progress, release.megabytes, f"Downloading {name} (MB)") as bar:
         try:
-            path = _download(repository, release.revision, bar, again=isinstance(cached, str))
+            path = _download(repository, release, bar, again=isinstance(cached, str))
         except Exception as error:  # The client passes on whatever its HTTP library raises.
             raise InputError(f"{name}: {_explain(error)}, or {remedy}") from error
     if not _is_sound(path, release):
@@ -72,14 +72,19 @@ def _is_sound(path: PathLike, release: Release) -> bool:
     return os.access(path, os.R_OK) and file_sha256(path) == release.sha256
 
 
-def _download(repository: str, revision: str, bar: Any, *, again: bool) -> str:
+def _download(repository: str, release: Release, bar: Any, *, again: bool) -> str:
     # Without a network this fails at once, where the download would retry for half a minute.
     with suppress(HfHubHTTPError):
-        address = huggingface_hub.hf_hub_url(repository, _FILE, revision=revision)
+        address = huggingface_hub.hf_hub_url(repository, _FILE, revision=release.revision)
         huggingface_hub.get_hf_file_metadata(address)
-    return huggingface_hub.hf_hub_download(
-        repository, _FILE, revision=revision, force_download=again, tqdm_class=bar
+    path = huggingface_hub.hf_hub_download(
+        repository, _FILE, revision=release.revision, force_download=again, tqdm_class=bar
     )
+    # The client neither resumes nor removes what a killed download left.
+    for remnant in Path(path).parents[2].glob(f"blobs/{release.sha256}*.incomplete"):
+        with suppress(OSError):
+            remnant.unlink()
+    return path
 
 
 def _explain(error: Exception) -> str:
