@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from napari_nss_caps import InputError, steerable_pyramid
-from napari_nss_caps.nss import filters
+from napari_nss_caps.nss import array_cache, filters
 
 
 def noise(shape, dtype=np.float64):
@@ -40,8 +40,8 @@ def test_reconstruction_is_exact_at_any_size(shape, boundary):
 
 @pytest.mark.parametrize("boundary", ["reflect", "periodic"])
 @pytest.mark.parametrize("orientations", [2, 3, 4, 5, 24])
-@pytest.mark.parametrize("shape", [(45, 63), (64, 90)])
-def test_the_packed_path_equals_the_torch_path(shape, orientations, boundary):
+@pytest.mark.parametrize("shape", [(45, 63), (64, 90), (37, 214)])
+def test_the_cpu_path_equals_the_torch_path(shape, orientations, boundary):
     x = noise(shape)
     packed = steerable_pyramid(x, None, orientations, boundary)
     plain = steerable_pyramid(torch.tensor(x, requires_grad=True), None, orientations, boundary)
@@ -113,7 +113,7 @@ def test_edits_reach_the_reconstruction_and_its_borders():
 
 def test_gradients_are_right_even_after_inference_mode():
     x = torch.tensor(noise((11, 13)), requires_grad=True)
-    filters._CACHE.clear()
+    array_cache._CACHE.clear()
     with torch.inference_mode():
         steerable_pyramid(x.detach(), orientations=2)
     assert torch.autograd.gradcheck(
@@ -125,9 +125,9 @@ def test_gradients_are_right_even_after_inference_mode():
 
 def test_the_mask_cache_is_bounded():
     for side in range(2900, 3700, 64):
-        filters.residual_mask((side, 4000), 0, torch.float32, torch.device("cpu"))
-    assert 0 < sum(mask.nbytes for mask in filters._CACHE.values()) <= filters.CACHE_BYTES
-    filters._CACHE.clear()
+        filters.filters_of((side, 4000), 0, 8, torch.float32, torch.device("cpu"))
+    assert 0 < sum(mask.nbytes for mask in array_cache._CACHE.values()) <= array_cache.CACHE_BYTES
+    array_cache._CACHE.clear()
 
 
 def test_spatial_kinds_are_those_of_pyrtools(photograph):

@@ -9,6 +9,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -30,9 +31,19 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         "fastmath": {"reassoc", "contract", "nsz"},
     }
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
         return numba.njit(**options)(function)
+    if numba.config.DISABLE_JIT:
+        return compiled
+    save = compiled._cache.save_overload
+
+    def save_if_possible(*arguments: Any) -> None:
+        with suppress(OSError):  # Numba would fail the call on a full disk.
+            save(*arguments)
+
+    compiled._cache.save_overload = save_if_possible
+    return compiled
 
 
 def map_threads(
@@ -49,6 +60,8 @@ def map_threads(
         samples: How many numbers the items hold in all.
         on_item: Told an item's index whenever the calling thread starts one. It may raise.
     """
+    if samples < _THREADED_SAMPLES and on_item is None:
+        return [function(item) for item in items]
     in_memory = max(2, _RESIDENT_SAMPLES * len(items) // max(samples, 1))
     threads = min(torch.get_num_threads(), len(items), in_memory)
     results: list[Any] = [None] * len(items)

@@ -8,17 +8,18 @@ import pandas as pd
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum, white_noise_curve
+from napari_nss_caps.nss.baselines import scrambled_curves, white_noise_curve
 from napari_nss_caps.nss.channels import as_region_map, one_channel
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
 from napari_nss_caps.nss.joint import JointHistogram, joint_counts
 from napari_nss_caps.nss.maps import checked_window
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.mggd import MGGD
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import (
     Offset,
     OffsetLike,
@@ -33,6 +34,7 @@ from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
 from napari_nss_caps.nss.subbands import ScaleBands
 from napari_nss_caps.nss.tables import CURVE_COLUMNS, bands_table
+from napari_nss_caps.nss.transforms import spectrum_of
 from napari_nss_caps.nss.windows import centred_spans
 
 Box = tuple[int, int, int, int]
@@ -77,12 +79,13 @@ class ChannelAnalysis:
     It holds about 45 bytes a pixel. The arguments are those of `scene_statistics`; `baselines`
     adds the whole image's phase-scrambled curves. Inspections may run in several threads.
 
-    Example:
+    Examples:
         >>> from skimage.data import chelsea
         >>> ChannelAnalysis(chelsea()).inspect(2, 4, centre=(150, 200)).status
         'ok'
     """
 
+    @falls_back_to_cpu
     def __init__(
         self,
         image: ArrayInput,
@@ -100,18 +103,20 @@ class ChannelAnalysis:
         source, plane = one_channel(image, range_map, channel, data_range, device)
         self.channel, self.degrees = channel, band_degrees(orientations)
         self.scales = checked_scales(plane.shape, scales)
+        needed = plane.numel() * (orientations * 16 / 3 + 14)
+        check_memory(needed, "image", "its bands", "Crop it, or use scene_statistics with a mask.")
         spectrum = spectrum_of(plane, self.scales, orientations, "reflect")
-        scrambled = scrambled_spectrum(plane, self.scales, orientations) if baselines else None
         self.shape, offsets = spectrum.shape, as_offsets(None)
         self._usable = [source.usable(level) for level in range(self.scales)]
-        self._bands: list[np.ndarray] = []
         self._scrambled: dict[tuple[int, Offset], np.ndarray] = {}
-        self._whole_fits: dict[tuple[int, Offset], np.ndarray] = {}
-        for level in track(range(self.scales), progress, "Normalizing bands"):
-            self._bands.append(_all_bands(spectrum, level))
-            if scrambled is not None:
-                curves = correlation_curves(scrambled, level, offsets)
+        if baselines:
+            for level, curves in enumerate(
+                scrambled_curves(plane, self.scales, orientations, offsets)
+            ):
                 self._scrambled |= {(level, offsets[i]): curve for i, curve in enumerate(curves)}
+        self._whole_fits: dict[tuple[int, Offset], np.ndarray] = {}
+        levels = track(range(self.scales), progress, "Normalizing bands")
+        self._bands = [_all_bands(spectrum, level) for level in levels]
         # Whatever is compiled or simulated on first use is ready before the first click.
         for offset in offsets:
             white_noise_curve(orientations, offset)

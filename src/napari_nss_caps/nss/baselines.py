@@ -2,17 +2,20 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy.fft import prev_fast_len
 
-from napari_nss_caps.nss.bggd import RHO, fit_band
+from napari_nss_caps.nss.array_cache import cached
+from napari_nss_caps.nss.bggd import COLUMNS, RHO
+from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
-from napari_nss_caps.nss.pairs import Offset, OffsetLike, as_offset, pair_runs
+from napari_nss_caps.nss.pairings import Pairing, Selection, fit_pairings
+from napari_nss_caps.nss.pairs import Offset, OffsetLike, as_offset
 from napari_nss_caps.nss.spectrum import Spectrum
-from napari_nss_caps.nss.subbands import ScaleBands
+from napari_nss_caps.nss.transforms import fastest_spectrum, spectrum_of
 
 _NOISE_SHAPE = (512, 512)
 
@@ -29,31 +32,40 @@ def white_noise_curve(orientations: int = 8, direction: OffsetLike = "horizontal
 @functools.lru_cache(maxsize=256)
 def _white_noise_curve(orientations: int, offset: Offset) -> np.ndarray:
     spectrum = spectrum_of(20 * _noise(_NOISE_SHAPE), 1, orientations, "periodic")
-    return correlation_curves(spectrum, 0, [offset])[0]
+    return _correlations(spectrum, [offset])[0, 0]
 
 
-def scrambled_spectrum(plane: torch.Tensor, scales: int, orientations: int) -> Spectrum:
-    """Give the spectrum of an image with the Fourier amplitudes of `plane` and random phases."""
-    height, width = (prev_fast_len(length) for length in plane.shape)
+def scrambled_curves(
+    plane: torch.Tensor, scales: int, orientations: int, offsets: Sequence[Offset]
+) -> np.ndarray:
+    """Give the correlations of an image with the Fourier amplitudes of `plane` and random phases.
+
+    They are shaped (scales, offsets, orientations).
+    """
+    height, width = shape = prev_fast_len(plane.shape[0]), prev_fast_len(plane.shape[1])
     plane = plane[:height, :width]
-    phases = torch.fft.rfft2(_noise((height, width)).to(plane.device)).sgn()
-    values = _periodic_part(plane - plane.mean()) * phases
-    return spectrum_of(torch.fft.irfft2(values, (height, width)), scales, orientations, "periodic")
+    values = _periodic_part(plane - plane.mean()).mul_(_random_phases(shape, plane.device))
+    spectrum = fastest_spectrum(values)(values, 0, shape, shape, scales, orientations)
+    return _correlations(spectrum, offsets)
 
 
-def correlation_curves(spectrum: Spectrum, scale: int, offsets: list[Offset]) -> np.ndarray:
-    """Give the correlations over whole bands of one scale, shaped (offsets, orientations)."""
-    bands = ScaleBands(spectrum, scale)
-    runs = [pair_runs(bands.shape, offset, None) for offset in offsets]
+def _correlations(spectrum: Spectrum, offsets: Sequence[Offset]) -> np.ndarray:
+    fits = np.empty((spectrum.scales, len(offsets), 1, spectrum.orientations, len(COLUMNS)))
+    pairings = [
+        Pairing("noise", "noise", scale, offset, fits[scale, position], with_shape=False)
+        for scale in range(spectrum.scales)
+        for position, offset in enumerate(offsets)
+    ]
+    fit_pairings({"noise": spectrum}, pairings, Selection(), lambda done: None)
+    return fits[:, :, 0, :, RHO]
 
-    def correlations(k: int) -> list[float]:
-        band = bands.band(spectrum, k)
-        return [fit_band(band, each, scale, with_shape=False)[0, RHO] for each in runs]
 
-    return np.transpose(bands.map(correlations))
+@cached
+def _random_phases(shape: Shape, device: torch.device) -> torch.Tensor:
+    return torch.fft.rfft2(_noise(shape).to(device)).sgn_()
 
 
-def _noise(shape: tuple[int, int]) -> torch.Tensor:
+def _noise(shape: Shape) -> torch.Tensor:
     return torch.from_numpy(np.random.default_rng(0).standard_normal(shape, np.float32))
 
 
@@ -66,7 +78,8 @@ def _periodic_part(plane: torch.Tensor) -> torch.Tensor:
     down = torch.fft.fftfreq(plane.shape[0], device=plane.device)[:, None] * (2 * math.pi)
     across = torch.fft.rfftfreq(plane.shape[1], device=plane.device) * (2 * math.pi)
     jumps = torch.fft.rfft(plane[-1] - plane[0]) * (1 - torch.exp(1j * down))
-    jumps += torch.fft.fft(plane[:, -1] - plane[:, 0])[:, None] * (1 - torch.exp(1j * across))
-    laplacian = -4 * (torch.sin(down / 2) ** 2 + torch.sin(across / 2) ** 2)
+    jumps.addcmul_(torch.fft.fft(plane[:, -1] - plane[:, 0])[:, None], 1 - torch.exp(1j * across))
+    laplacian = -4 * torch.sin(down / 2) ** 2 - 4 * torch.sin(across / 2) ** 2
     laplacian[0, 0] = 1
-    return torch.fft.rfft2(plane) - jumps / laplacian
+    torch.view_as_real(jumps).div_(laplacian[..., None])
+    return torch.fft.rfft2(plane).sub_(jumps)

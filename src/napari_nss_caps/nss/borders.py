@@ -11,14 +11,22 @@ from scipy.fft import next_fast_len
 
 from napari_nss_caps.nss.filters import Shape
 
+_CACHE_STRIDE = 512
+
 
 def extended_shape(shape: Shape, scales: int, boundary: str) -> Shape:
     """Give the domain to transform on: it halves exactly at every scale, and suits the FFT."""
     if boundary == "periodic":
         return shape
     gap = max(2 << scales, min(64, max(shape) // 2))
-    height, width = (next_fast_len(-(-(length + gap) >> scales)) << scales for length in shape)
-    return height, width
+    return _fast_length(shape[0] + gap, scales), _fast_length(shape[1] + gap, scales)
+
+
+def _fast_length(least: int, scales: int) -> int:
+    length = next_fast_len(-(-least >> scales)) << scales
+    # Such rows compete for the same few cache sets, which makes the FFT up to three times slower.
+    crowded = length > _CACHE_STRIDE > 1 << scales and length % _CACHE_STRIDE == 0
+    return _fast_length(length + 1, scales) if crowded else length
 
 
 @functools.lru_cache(maxsize=64)

@@ -18,10 +18,13 @@ from napari_nss_caps.core.arrays import (
 from napari_nss_caps.core.colour import srgb_to_lab
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.kernels import map_threads
+from napari_nss_caps.nss import gpu
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.holes import beyond_reach, fill_holes
 from napari_nss_caps.nss.lab_kernel import lab_planes
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import CHANNELS, checked_channels
 
 _FARTHEST = 1e6  # In medians. Renderers mark "nothing there" with a huge number.
@@ -33,11 +36,11 @@ class Channel:
 
     name: str
     plane: torch.Tensor | None
-    holes: np.ndarray | None = None
+    holes: torch.Tensor | None = None
 
     def usable(self, scale: int) -> np.ndarray | None:
         """Mark the samples of `scale` (from 0) that no hole reaches; None means all of them."""
-        return None if self.holes is None else beyond_reach(self.holes, scale)
+        return None if self.holes is None else beyond_reach(self.holes, scale).cpu().numpy()
 
 
 def prepare_channels(
@@ -59,6 +62,9 @@ def prepare_channels(
     if names is None:
         names = [*CHANNELS[: pixels.shape[2]], *(["range"] if range_map is not None else [])]
     names = checked_channels(names)
+    if target.type == "cpu":  # The planes or their spectra, and the bands that are in hand.
+        needed = shape[0] * shape[1] * (6 * len(names) + 10)
+        check_memory(needed, "image", "its analysis", "Crop or shrink it, or use fewer channels.")
     jobs: list[Callable[[], list[Channel]]] = []
     if "range" in names:
         if range_map is None:
@@ -68,7 +74,8 @@ def prepare_channels(
         jobs.append(lambda: [_range_channel(range_map, shape, target)])
     if set(names) - {"range"}:
         jobs.append(lambda: _colour_channels(pixels, white, not set(names) & {"a", "b"}, target))
-    made = map_threads(lambda job: job(), jobs, shape[0] * shape[1])
+    # Work for a GPU stays on this thread, and so on its stream.
+    made = map_threads(lambda job: job(), jobs, shape[0] * shape[1] * (target.type == "cpu"))
     found = {channel.name: channel for part in made for channel in part}
     return [found.get(name, Channel(name, None)) for name in names], shape
 
@@ -87,6 +94,7 @@ def one_channel(
     return channel, channel.plane
 
 
+@falls_back_to_cpu
 def channel_plane(
     image: ArrayInput,
     channel: str = "L",
@@ -100,6 +108,7 @@ def channel_plane(
     "L", "a" and "b" are CIELAB. "range" is `range_map` over its median, times 100, with each
     hole filled from the nearest valid pixel.
     """
+    device = gpu.device_for_light_work(device, image)
     return like_input(one_channel(image, range_map, channel, data_range, device)[1], image)
 
 
@@ -120,11 +129,21 @@ def check_same_shape(found: Sequence[int], name: str, shape: Shape) -> None:
         )
 
 
-def distances(range_map: ArrayInput, name: str, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """Give a range map's values, and which of them are distances: finite, positive, unmasked."""
-    values = as_plane(range_map, name, "cpu", allow_holes=True).detach().contiguous().numpy()
-    check_same_shape(values.shape, name, shape)
-    return values, (values > 0) & (values < np.inf) & ~np.ma.getmask(range_map)
+def distances(
+    range_map: ArrayInput, name: str, shape: Shape, device: torch.device | None = None
+) -> tuple[Array, Array]:
+    """Give a range map's values, and which of them are distances: finite, positive, unmasked.
+
+    They are tensors on `device`, or NumPy arrays if there is none.
+    """
+    plane = as_plane(range_map, name, device or "cpu", allow_holes=True).detach().contiguous()
+    check_same_shape(plane.shape, name, shape)
+    values = plane if device else plane.numpy()
+    valid = (values > 0) & (values < np.inf)
+    if np.ma.is_masked(range_map):
+        unmasked = ~np.ma.getmaskarray(range_map)
+        valid &= torch.from_numpy(unmasked).to(device) if device else unmasked
+    return values, valid
 
 
 def _colour_channels(
@@ -142,6 +161,8 @@ def _is_grey(pixels: torch.Tensor) -> bool:
 
 
 def _range_channel(range_map: ArrayInput, shape: Shape, device: torch.device) -> Channel:
+    if gpu.runs_on(device):
+        return _range_channel_on_gpu(*distances(range_map, "range_map", shape, device))
     values, valid = distances(range_map, "range_map", shape)
     plane = np.zeros(shape, np.float32)
     if valid.any():
@@ -156,4 +177,22 @@ def _range_channel(range_map: ArrayInput, shape: Shape, device: torch.device) ->
     holes = None if valid.all() else ~valid
     if holes is not None and valid.any():
         fill_holes(plane, holes)
-    return Channel("range", torch.from_numpy(plane).to(device), holes)
+    marks = None if holes is None else torch.from_numpy(holes)
+    return Channel("range", torch.from_numpy(plane).to(device), marks)
+
+
+def _range_channel_on_gpu(values: torch.Tensor, valid: torch.Tensor) -> Channel:
+    from napari_nss_caps.nss.gpu.holes import filled
+
+    known = values[valid].sort().values
+    count = len(known)
+    if count == 0:
+        return Channel("range", torch.zeros_like(values, dtype=torch.float32), ~valid)
+    lower, upper, farthest = known[[(count - 1) // 2, count // 2, -1]].tolist()
+    median = (lower + upper) / 2
+    if farthest / _FARTHEST > median:
+        return _range_channel_on_gpu(values, valid & (values / _FARTHEST <= median))
+    plane = (values * (100 / median)).float()
+    if count == values.numel():
+        return Channel("range", plane)
+    return Channel("range", filled(plane, ~valid), ~valid)

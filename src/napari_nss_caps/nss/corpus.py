@@ -13,10 +13,10 @@ from napari_nss_caps.nss import corpus_summary as summary
 from napari_nss_caps.nss.corpus_runs import Entry
 from napari_nss_caps.nss.corpus_store import Records
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
-from napari_nss_caps.nss.joint import JointHistogram, binned_fit
+from napari_nss_caps.nss.joint import HISTOGRAM_EDGES, JointHistogram, binned_fit
 from napari_nss_caps.nss.names import CHANNELS
 from napari_nss_caps.nss.pairs import OffsetLike, as_offset, offset_name
-from napari_nss_caps.nss.survey import HISTOGRAM_EDGES, Settings, Survey
+from napari_nss_caps.nss.survey import Settings, Survey
 from napari_nss_caps.nss.tables import Axes, survey_bands, survey_colour_range, survey_curves
 
 SCENE_TABLES: dict[str, Callable[[Survey, Axes], pd.DataFrame]] = {

@@ -61,7 +61,7 @@ def fit_exp_sine(
         rho: Correlations shaped (K,), or (..., K) for many curves. A curve with a NaN gives NaN.
         direction: "horizontal", "vertical", or the pairs' offset (dx, dy).
 
-    Example:
+    Examples:
         >>> degrees = np.arange(8) * 22.5
         >>> rho = 0.75 * (np.sin(np.radians(degrees)) ** 2) ** 1.2 + 0.16
         >>> round(fit_exp_sine(degrees, rho).exponent, 4)

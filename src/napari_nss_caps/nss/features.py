@@ -8,15 +8,16 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.nss.channels import prepare_channels
 from napari_nss_caps.nss.exp_sine import PARAMETERS
 from napari_nss_caps.nss.filters import level_shape
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
 from napari_nss_caps.nss.normalization import normalize
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pairs import Offset, OffsetLike, as_offsets, pair_slices
 from napari_nss_caps.nss.scene import scene_statistics
 from napari_nss_caps.nss.subbands import flat_level
+from napari_nss_caps.nss.transforms import spectrum_of
 
 
 def feature_vector(
@@ -35,7 +36,7 @@ def feature_vector(
     `alpha` and `beta` likewise, and `L_s2_horizontal_amplitude`, with `exponent` and `offset`.
     What an image does not have, such as a* in a grey one, is NaN.
 
-    Example:
+    Examples:
         >>> from skimage.data import chelsea
         >>> len(feature_vector(chelsea()))
         486
@@ -59,6 +60,7 @@ def feature_vector(
     return pd.Series(features)
 
 
+@falls_back_to_cpu
 def neighbour_correlations(
     image: ArrayInput,
     *,
@@ -77,7 +79,7 @@ def neighbour_correlations(
     Returns:
         Shape (channels, scales, offsets, orientations).
 
-    Example:
+    Examples:
         >>> image = torch.rand(64, 64, 3, requires_grad=True)
         >>> neighbour_correlations(image, data_range=1).square().mean().backward()
         >>> bool(image.grad.isfinite().all())
@@ -90,11 +92,10 @@ def neighbour_correlations(
         raise InputError("offsets: one reaches over half of the coarsest band. Use fewer scales.")
     curves = []
     for channel in planes:
-        plane = torch.zeros(shape) if channel.plane is None else channel.plane
+        plane = torch.zeros(shape, dtype=torch.float32) if channel.plane is None else channel.plane
         spectrum = spectrum_of(plane, scales, orientations, "reflect")
         for scale in range(scales):
-            raw = torch.stack([spectrum.band(scale, k) for k in range(orientations)])
-            bands = normalize(raw, level_shape(shape, scale))
+            bands = normalize(spectrum.bands(scale), level_shape(shape, scale))
             curves += [_correlations(bands, offset, flat_level(scale)) for offset in neighbours]
     stacked = torch.stack([curve.to(curves[0].device) for curve in curves])
     return like_input(stacked.reshape(len(planes), scales, len(neighbours), -1), image)

@@ -1,10 +1,12 @@
 """Where the samples of a band or a map lie in the image."""
 
+import math
 from dataclasses import dataclass
 
 import torch
 
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_tensor, like_input
+from napari_nss_caps.nss.memory import check_memory
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Grid:
             smooth: Interpolate linearly. Otherwise each pixel takes its nearest sample.
         """
         result = as_tensor(values, "values").float()
+        if result.is_cpu:
+            needed = 12 * math.prod((*result.shape[:-2], *shape[:2]))
+            check_memory(needed, "values", "resampling them", "Take one band at a time.")
         for axis in (-1, -2):
             pixels = torch.arange(shape[:2][axis], device=result.device)
             last = result.shape[axis] - 1

@@ -1,6 +1,8 @@
 """Holes in a range map: filling them, and finding the coefficients that they reach."""
 
 import numpy as np
+import torch
+from torch.nn.functional import max_pool2d
 
 from napari_nss_caps.core.kernels import kernel, map_threads
 
@@ -21,11 +23,15 @@ def fill_holes(plane: np.ndarray, holes: np.ndarray) -> None:
     map_threads(lambda top: _fill_rows(plane, holes, rows, top), tops, plane.size)
 
 
-def beyond_reach(holes: np.ndarray, scale: int) -> np.ndarray:
+def beyond_reach(holes: torch.Tensor, scale: int) -> torch.Tensor:
     """Mark the samples of `scale` (from 0) that no hole reaches."""
+    if not holes.is_cpu:
+        merged = max_pool2d(holes[None].half(), 1 << scale, ceil_mode=True)
+        return max_pool2d(merged, 2 * HOLE_REACH + 1, 1, HOLE_REACH)[0] == 0
+    marks = holes.numpy()
     for _ in range(scale):
-        holes = _halve(_halve(holes).T).T
-    return ~_widen(_widen(holes).T).T
+        marks = _halve(_halve(marks).T).T
+    return torch.from_numpy(~_widen(_widen(marks).T).T)
 
 
 def _halve(marks: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class ShapeTest:
 def hotelling_test(samples: ArrayInput, mean: ArrayInput) -> HotellingTest:
     """Test whether the (n, P) independent `samples` come from a population with this `mean`.
 
-    Example:
+    Examples:
         >>> samples = np.random.default_rng(0).normal(size=(50, 3))
         >>> hotelling_test(samples, [1, 0, 0]).p_value < 0.001
         True

@@ -11,6 +11,9 @@ from napari_nss_caps.nss.bggd import MIN_PAIRS
 from napari_nss_caps.nss.mggd import MGGD, fit_mggd
 from napari_nss_caps.nss.pairs import Runs
 
+HISTOGRAM_EDGES = np.linspace(-6, 6, 97)
+"""The same for every scene, so that histograms can be pooled."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class JointHistogram:

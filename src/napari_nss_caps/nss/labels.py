@@ -8,6 +8,7 @@ import pandas as pd
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.core.run_lengths import run_lengths
 from napari_nss_caps.nss import bggd
@@ -23,6 +24,7 @@ from napari_nss_caps.nss.tables import curves_table
 MAX_LABELS = 20_000
 
 
+@falls_back_to_cpu
 def label_statistics(
     image: ArrayInput,
     labels: ArrayInput,
@@ -53,6 +55,7 @@ def label_statistics(
     return tabulate(found, values)
 
 
+@falls_back_to_cpu
 def label_summary(
     image: ArrayInput,
     labels: ArrayInput,

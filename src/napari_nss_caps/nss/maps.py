@@ -9,12 +9,14 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress, announce
 from napari_nss_caps.nss.bggd import MIN_PAIRS
 from napari_nss_caps.nss.channels import one_channel
 from napari_nss_caps.nss.exp_sine import as_float64, fit_exp_sine
 from napari_nss_caps.nss.filters import Shape, level_shape
 from napari_nss_caps.nss.grid import Grid
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import (
     DIRECTIONS,
     MAP_NAMES,
@@ -23,11 +25,7 @@ from napari_nss_caps.nss.names import (
     checked_count,
 )
 from napari_nss_caps.nss.pyramid import band_degrees
-from napari_nss_caps.nss.subbands import (
-    ScaleBands,
-    flat_level,
-    spectrum_for_scale,
-)
+from napari_nss_caps.nss.subbands import ScaleBands, flat_level, spectrum_for_scale
 from napari_nss_caps.nss.tables import CURVE_COLUMNS
 from napari_nss_caps.nss.windows import Windows, centred_spans
 
@@ -117,6 +115,7 @@ class StatisticMaps:
         )
 
 
+@falls_back_to_cpu
 def statistic_maps(
     image: ArrayInput,
     range_map: ArrayInput | None = None,
@@ -147,7 +146,7 @@ def statistic_maps(
         device: Where to compute the pyramid and the normalization.
         progress: Called as `progress(done, total, stage)`.
 
-    Example:
+    Examples:
         >>> from skimage.data import chelsea
         >>> statistic_maps(chelsea()).at_image_size("amplitude").shape
         (300, 451)
@@ -165,6 +164,8 @@ def statistic_maps(
         )
         for length, samples in zip(shape, level_shape(shape, level), strict=True)
     )
+    needed = len(rows.starts) * len(columns.starts) * (60 * orientations + 300)
+    check_memory(needed, "step", "so many windows", "Use a larger step, or crop the image.")
     windows = Windows(rows, columns, source.usable(level), direction == "vertical")
     bands = ScaleBands(spectrum, level)
 

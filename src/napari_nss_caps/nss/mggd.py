@@ -11,6 +11,7 @@ from scipy.special import gammaincinv
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.nss.likelihood import (
     BETA_LIMITS,
     log_alpha,
@@ -82,6 +83,7 @@ class MGGD:
         raise InputError("scatter: expected a symmetric, positive-definite matrix.")
 
 
+@falls_back_to_cpu
 def fit_mggd(
     samples: ArrayInput,
     weights: ArrayInput | None = None,
@@ -100,7 +102,7 @@ def fit_mggd(
     Raises:
         InputError: If the likelihood has no maximum: the samples lie on a line, say.
 
-    Example:
+    Examples:
         >>> truth = MGGD(np.array([[1, 0.8], [0.8, 1]]), alpha=1.0, beta=0.5)
         >>> round(fit_mggd(truth.sample(50_000, seed=0)).beta, 1)
         0.5

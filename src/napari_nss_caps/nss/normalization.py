@@ -10,14 +10,19 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_plane, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.kernels import kernel, map_threads
+from napari_nss_caps.nss import gpu
 from napari_nss_caps.nss.borders import mirrored
 from napari_nss_caps.nss.filters import Shape
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import checked_count
 
 SIZE, SIGMA, ALPHA = 9, 4.5, 1e-4
+_WIDEST_FUSED = 8  # The radius. The GPU's kernel visits every neighbour, and mirrors only once.
 
 
+@falls_back_to_cpu
 def divisive_normalize(
     band: ArrayInput,
     size: int = SIZE,
@@ -38,9 +43,9 @@ def divisive_normalize(
         sigma: The Gaussian's standard deviation, in samples.
         alpha: The semi-saturation constant, in the band's unit squared.
         subtract_mean: First subtract from each coefficient the mean around it, with the same `g`.
-        device: Where to compute. Default: the tensor's device, or the best present.
+        device: Where to compute. Default: the tensor's device, or the CPU for a NumPy array.
 
-    Example:
+    Examples:
         >>> divisive_normalize(np.full((9, 9), 3.0))[0, 0].round(3)
         np.float64(1.0)
     """
@@ -53,32 +58,53 @@ def divisive_normalize(
     if values.ndim == 3 and values.shape[-1] <= 4 < values.shape[0]:
         raise InputError(f"band: shape {tuple(values.shape)} is a colour image. Pass one band.")
     flat = values.flatten(0, 1) if values.ndim == 3 else values
-    stack = as_plane(flat, "band", device).reshape(-1, *values.shape[-2:])
+    bands = as_plane(flat, "band", gpu.device_for_light_work(device, band))
+    bands = bands.unflatten(0, values.shape[:2]) if values.ndim == 3 else bands
+    if bands.is_cpu:
+        needed = bands.nbytes * (6 if subtract_mean or bands.requires_grad else 1)
+        check_memory(needed, "band", "normalizing it", "Pass one band at a time.")
     if subtract_mean:
-        stack = stack - _surround(stack, _weights(size, sigma))
-    result = normalize(stack, (stack.shape[1], stack.shape[2]), size, sigma, alpha)
-    return like_input(result.reshape(values.shape), band)
+        bands = bands - _surround(bands, _weights(size, sigma))
+    return like_input(normalize(bands, values.shape[-2:], size, sigma, alpha), band)
 
 
 def normalize(
-    stack: torch.Tensor, shape: Shape, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
+    bands: torch.Tensor, shape: Shape, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
 ) -> torch.Tensor:
-    """Normalize the top left `shape` of each band in `stack`."""
-    if stack.requires_grad or not stack.is_cpu:
-        bands = stack[:, : shape[0], : shape[1]]
-        return bands * torch.rsqrt(alpha + _surround(bands * bands, _weights(size, sigma)))
-    source = stack.contiguous().numpy()
-    out = np.empty((len(source), *shape), source.dtype)
+    """Normalize the top left `shape` of a band, or of each in a stack."""
+    if size // 2 <= min(_WIDEST_FUSED, *shape) and gpu.suits(bands):
+        from napari_nss_caps.nss.gpu.normalization import normalize_into
+
+        result = bands.new_empty(*bands.shape[:-2], *shape)
+        normalize_into(result, bands, weights_on(bands.device, size, sigma), alpha)
+        return result
+    if bands.requires_grad or not bands.is_cpu:
+        inside = bands[..., : shape[0], : shape[1]]
+        return inside * torch.rsqrt(alpha + _surround(inside * inside, _weights(size, sigma)))
+    source = np.ascontiguousarray(bands.numpy())
+    out = np.empty((*source.shape[:-2], *shape), source.dtype)
     divide = band_normalizer(shape, source.dtype, size, sigma, alpha)
-    map_threads(lambda k: divide(source[k], out[k]), range(len(out)), out.size)
+    if source.ndim == 2:
+        divide(source, out)
+    else:
+        map_threads(lambda k: divide(source[k], out[k]), range(len(out)), out.size)
     return torch.from_numpy(out)
+
+
+@functools.lru_cache(maxsize=32)
+def weights_on(device: torch.device, size: int = SIZE, sigma: float = SIGMA) -> torch.Tensor:
+    """Give one axis of the weights, as the GPU's kernel takes it."""
+    return torch.tensor(_weights(size, sigma), dtype=torch.float32, device=device)
 
 
 @functools.lru_cache(maxsize=32)
 def band_normalizer(
     shape: Shape, dtype: np.dtype, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
 ) -> Callable[[np.ndarray, np.ndarray], None]:
-    """Give a function `(band, out)` that normalizes the top left `shape` of a band into `out`."""
+    """Give a function `(band, out)` that normalizes the top left `shape` of a band into `out`.
+
+    The two may start at the same address.
+    """
     # A tuple's length is known to the compiler, which then unrolls the loops over it.
     taps, constant = tuple(_weights(size, sigma).astype(dtype)), dtype.type(alpha)
     rows, columns = (_padded_indices(length, size // 2) for length in shape)
@@ -129,18 +155,25 @@ def _normalize_band(
 ) -> None:
     """`_surround` and the division, fused row by row."""
     height, width = out.shape
-    radius = len(taps) // 2
-    vertical = np.empty(width, band.dtype)
+    size, radius = len(taps), len(taps) // 2
+    # Each row is squared once, and kept while it is near: `out` may have overwritten it.
+    squares, squared = np.empty((size, width), band.dtype), 0
+    vertical, centre = np.empty(width, band.dtype), np.empty(width, band.dtype)
     padded = np.empty(width + 2 * radius, band.dtype)
     whole = padded[radius:]
     for y in range(height):
-        for x in range(width):  # Numba does not vectorize assignment to a slice.
-            vertical[x] = 0
-        for tap in range(radius):
-            above, below, weight = band[rows[y + tap]], band[rows[y + 2 * radius - tap]], taps[tap]
+        while squared < min(y + radius + 1, height):
+            source, square = band[squared], squares[squared % size]
             for x in range(width):
-                vertical[x] += weight * (above[x] * above[x] + below[x] * below[x])
-        centre, result = band[y], out[y]
+                square[x] = source[x] * source[x]
+            squared += 1
+        source, result = band[y], out[y]
+        for x in range(width):  # Numba does not vectorize assignment to a slice.
+            vertical[x], centre[x] = 0, source[x]
+        for tap in range(radius):
+            above, below = squares[rows[y + tap] % size], squares[rows[y + size - 1 - tap] % size]
+            for x in range(width):
+                vertical[x] += taps[tap] * (above[x] + below[x])
         for x in range(width):
             whole[x] = vertical[x] + taps[radius] * centre[x] * centre[x]
         for x in range(radius):

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.special import gammaln
 
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.nss.channels import prepare_channels
 from napari_nss_caps.nss.exp_sine import fit_exp_sine
 from napari_nss_caps.nss.filters import Shape, level_shape
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import MAX_ORIENTATIONS, checked_count, checked_scales
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
 from napari_nss_caps.nss.subbands import ScaleBands, flat_level
+from napari_nss_caps.nss.transforms import spectrum_of
 from napari_nss_caps.nss.windows import Windows, centred_spans
 
 _FEWEST_SAMPLES = 8
@@ -56,6 +59,7 @@ class PatchStatistics:
         return f"PatchStatistics(patch={self.patch}, shape={self.rho.shape})"
 
 
+@falls_back_to_cpu
 def patch_statistics(
     image: ArrayInput,
     *,
@@ -85,6 +89,8 @@ def patch_statistics(
         np.append(np.arange(0, length - side, stride), length - side)
         for length, side in zip(shape, size, strict=True)
     ]
+    needed = len(corners[0]) * len(corners[1]) * (len(planes) * scales + 1) * orientations * 40
+    check_memory(needed, "stride", "so many patches", "Use a larger stride, or crop the image.")
     features = np.empty((*map(len, corners), len(planes), scales, orientations, 4), np.float32)
     features[:] = _FLAT_PATCH
     for index, channel in enumerate(track(planes, progress, "Patch statistics")):
@@ -117,7 +123,7 @@ def _measure(spectrum: Spectrum, scale: int, windows: Windows) -> np.ndarray:
 
     def measure(k: int) -> np.ndarray:
         raw = bands.raw(spectrum, k)
-        energy = windows.moments(raw.cpu().numpy()).mean_square()
+        energy = windows.moments(torch.as_tensor(raw).cpu().numpy()).mean_square()
         moments = windows.moments(bands.normalized(raw))
         rho, spread = moments.correlation(flat_level(scale)), np.sqrt(moments.mean_square())
         shape = np.interp(moments.mean_magnitude() / spread.clip(min=1e-20), _MAGNITUDES, _SHAPES)

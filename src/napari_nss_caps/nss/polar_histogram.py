@@ -11,13 +11,13 @@ import numpy as np
 from napari_nss_caps.core.kernels import kernel
 from napari_nss_caps.nss.likelihood import BETA_LIMITS, scatter_step, shape_step
 
-_ANGLES = 32
-_LOWEST_OCTAVE, _OCTAVES = -52, 84  # Of the squared radius.
+ANGLES = 32
+LOWEST_OCTAVE, OCTAVES = -52, 84  # Of the squared radius.
 _BLOCK = 1024
 _BETA_LOW, _BETA_HIGH = BETA_LIMITS[0], 16.0  # The bins cannot resolve a sharper edge.
 
 # Angles are binned by q / (|p| + |q|), which needs no arctangent.
-_SLOPES = (np.arange(_ANGLES) + 0.5) * 2 / _ANGLES - 1
+_SLOPES = (np.arange(ANGLES) + 0.5) * 2 / ANGLES - 1
 _DOUBLED = 2 * np.arctan2(_SLOPES, 1 - np.abs(_SLOPES))
 _COSINES, _SINES = np.cos(_DOUBLED), np.sin(_DOUBLED)
 
@@ -29,26 +29,22 @@ def polar_histogram(
     starts: np.ndarray,
     lengths: np.ndarray,
     shift: int,
-    p: float,
-    q: float,
-    r: float,
-    bits: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give the share of pairs in each bin of the occupied rings, and those rings' log y.
+    frame: np.ndarray,
+) -> np.ndarray:
+    """Count the pairs by ring and angle, for a `frame` that starts with p, q, r and bits.
 
     Pairs are whitened by the factor [[p, 0], [q, r]], and an octave of y has `2**bits` rings.
     """
-    rings = _OCTAVES << bits
-    counts = np.zeros(rings * _ANGLES, np.uint32)
+    p, q, r, bits = frame[0], frame[1], frame[2], int(frame[3])
+    rings = OCTAVES << bits
+    counts = np.zeros(rings * ANGLES, np.uint32)
     squares, sectors = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.uint32)
     # A float's leading bits are its logarithm, near enough to choose a bin by.
-    patterns, drop, base = squares.view(np.uint32), 23 - bits, (127 + _LOWEST_OCTAVE) << bits
+    patterns, drop, base = squares.view(np.uint32), 23 - bits, (127 + LOWEST_OCTAVE) << bits
     w_xx, w_yx, w_yy = np.float32(1 / p), np.float32(-q / (p * r)), np.float32(1 / r)
-    low, high = np.float32(2.0**_LOWEST_OCTAVE), np.float32(2.0 ** (_LOWEST_OCTAVE + _OCTAVES - 1))
-    half, tiny = np.float32(_ANGLES / 2 - 1e-4), np.float32(1e-30)
-    n = 0
+    low, high = np.float32(2.0**LOWEST_OCTAVE), np.float32(2.0 ** (LOWEST_OCTAVE + OCTAVES - 1))
+    half, tiny = np.float32(ANGLES / 2 - 1e-4), np.float32(1e-30)
     for run in range(len(starts)):
-        n += lengths[run]
         for start in range(starts[run], starts[run] + lengths[run], _BLOCK):
             xs, ys = first[start:], second[start + shift :]
             size = min(_BLOCK, starts[run] + lengths[run] - start)
@@ -56,24 +52,35 @@ def polar_histogram(
                 u, v = w_xx * xs[i], w_yx * xs[i] + w_yy * ys[i]
                 squares[i] = min(max(u * u + v * v, low), high)
                 slope = (v if u >= 0 else -v) / (abs(u) + abs(v) + tiny)
-                sectors[i] = np.int32(slope * half + np.float32(_ANGLES / 2))
+                sectors[i] = np.int32(slope * half + np.float32(ANGLES / 2))
             for i in range(size):
-                sectors[i] += np.uint32(((patterns[i] >> drop) - base) * _ANGLES)
+                sectors[i] += np.uint32(((patterns[i] >> drop) - base) * ANGLES)
             for i in range(size):
                 counts[sectors[i]] += 1
-    shares, log_radii, used = np.empty((rings, _ANGLES)), np.empty(rings), 0
-    for ring in range(rings):
-        cells, occupied = counts[ring * _ANGLES :], np.uint32(0)
-        for angle in range(_ANGLES):
-            occupied |= cells[angle]
-        if occupied:
-            for angle in range(_ANGLES):
-                shares[used, angle] = cells[angle] * (1 / n)
-            inner = 1 + (ring % (1 << bits)) / (1 << bits)
-            middle = math.log(inner * (inner + 1 / (1 << bits))) / 2
-            log_radii[used] = ((ring >> bits) + _LOWEST_OCTAVE) * math.log(2) + middle
-            used += 1
-    return shares[:used], log_radii[:used]
+    return counts.reshape(rings, ANGLES)
+
+
+@kernel
+def occupied_rings(
+    counts: np.ndarray, rings: np.ndarray, bits: int, n: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the share of `n` pairs in each bin of those `rings` that hold any, and their log y."""
+    kept, used = np.empty(len(rings), np.int64), 0
+    for row in range(len(rings)):
+        occupied = np.uint32(0)
+        for angle in range(ANGLES):
+            occupied |= counts[row, angle]
+        kept[used] = row
+        used += occupied != 0
+    shares, log_radii = np.empty((used, ANGLES)), np.empty(used)
+    for row in range(used):
+        for angle in range(ANGLES):
+            shares[row, angle] = counts[kept[row], angle] * (1 / n)
+        ring = rings[kept[row]]
+        inner = 1 + (ring % (1 << bits)) / (1 << bits)
+        middle = math.log(inner * (inner + 1 / (1 << bits))) / 2
+        log_radii[row] = ((ring >> bits) + LOWEST_OCTAVE) * math.log(2) + middle
+    return shares, log_radii
 
 
 @kernel
@@ -85,21 +92,21 @@ def maximize(
     # Sheppard's corrections for rounding log y to the middle of its bin.
     blur = 0.5 / (12 * 4.0**bits)
     tolerance = 1e-4 if free else 2e-3  # A fixed shape only serves for its likelihood.
-    sums = np.empty((3, _ANGLES))
+    sums = np.empty((3, ANGLES))
     for iteration in range(300):
         if free or iteration == 0:
             sums[:] = 0
             for ring in range(len(log_radii)):
                 log_y = log_radii[ring]
                 power = math.exp(beta * log_y)
-                for angle in range(_ANGLES):
+                for angle in range(ANGLES):
                     weight = shares[ring, angle] * power
                     sums[0, angle] += weight
                     sums[1, angle] += weight * log_y
                     sums[2, angle] += weight * log_y * log_y
         c = math.sqrt(1 + a * a + b * b)
         total = mean = square = new_a = new_b = new_c = 0.0
-        for angle in range(_ANGLES):
+        for angle in range(ANGLES):
             stretch = c - a * _COSINES[angle] - b * _SINES[angle]
             shift = math.log(stretch)
             power = math.exp(beta * shift)

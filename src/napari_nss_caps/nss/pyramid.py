@@ -1,8 +1,7 @@
 """Image pyramids with editable bands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +9,12 @@ import torch
 from napari_nss_caps.core.arrays import Array, ArrayInput, as_plane, as_tensor, like_input
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
+from napari_nss_caps.nss import gpu
 from napari_nss_caps.nss.filters import Shape, level_shape
 from napari_nss_caps.nss.grid import Grid
+from napari_nss_caps.nss.margins import MirroredPyramid
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import (
     BOUNDARIES,
     MAX_ORIENTATIONS,
@@ -21,9 +24,8 @@ from napari_nss_caps.nss.names import (
     checked_scales,
 )
 from napari_nss_caps.nss.normalization import ALPHA, SIGMA, SIZE, divisive_normalize
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
 from napari_nss_caps.nss.spatial_pyramids import SpatialPyramid
-from napari_nss_caps.nss.spectrum import Spectrum
+from napari_nss_caps.nss.transforms import spectrum_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +77,9 @@ class Pyramid:
             gains: A factor for each band, shaped (scales, orientations); 0 mutes a band.
         """
         bands = [self._checked(band, scale) for scale, band in enumerate(self.bands)]
+        if bands[0].is_cpu:
+            needed = bands[0].nbytes * (1.8 if gains is None else 3.2)
+            check_memory(needed, "pyramid", "its reconstruction", "Use a smaller image.")
         if gains is not None:
             factors, expected = as_tensor(gains, "gains"), (len(bands), len(bands[0]))
             if factors.shape != expected:
@@ -103,6 +108,7 @@ class Pyramid:
         )
 
 
+@falls_back_to_cpu
 def steerable_pyramid(
     x: ArrayInput,
     scales: int | None = None,
@@ -125,9 +131,9 @@ def steerable_pyramid(
         boundary: "reflect" mirrors the image at its borders, and "periodic" wraps it round.
         kind: "steerable" works on the spectrum and reconstructs exactly. "spatial" (steerable,
             by convolution), "laplacian" and "gaussian" are computed by pyrtools, on the CPU.
-        device: Where to compute. Default: the tensor's device, or the best present.
+        device: Where to compute. Default: the tensor's device, or the CPU for a NumPy array.
 
-    Example:
+    Examples:
         >>> x = np.random.default_rng(0).random((97, 131))
         >>> pyramid = steerable_pyramid(x)
         >>> pyramid.bands[1].shape
@@ -137,13 +143,16 @@ def steerable_pyramid(
     """
     check_choice(kind, "kind", PYRAMID_KINDS)
     check_choice(boundary, "boundary", BOUNDARIES)
-    plane = as_plane(x, "x", device)
+    plane = as_plane(x, "x", gpu.device_for_light_work(device, x))
     shape = (plane.shape[0], plane.shape[1])
-    transform: _MirroredPyramid | SpatialPyramid
+    transform: MirroredPyramid | SpatialPyramid
     if kind == "steerable":
         count = 8 if orientations is None else orientations
         count = checked_count(count, "orientations", 1, MAX_ORIENTATIONS)
-        transform = _MirroredPyramid(
+        if plane.is_cpu or not isinstance(x, torch.Tensor):
+            needed = plane.nbytes * (count * 4 / 3 + 3) * (3 if plane.requires_grad else 1)
+            check_memory(needed, "x", "its pyramid", "Crop it, or use fewer orientations.")
+        transform = MirroredPyramid(
             spectrum_of(plane, checked_scales(shape, scales), count, boundary)
         )
     else:
@@ -159,51 +168,3 @@ def steerable_pyramid(
 def band_degrees(orientations: int) -> np.ndarray:
     """Give the tuning of each of `orientations` bands, in degrees."""
     return np.arange(orientations) * 180 / orientations
-
-
-class _MirroredPyramid:
-    """The bands, the lowpass and the highpass, with the margins that exact inversion needs."""
-
-    def __init__(self, spectrum: Spectrum) -> None:
-        self.domain = spectrum.domain
-        scales = range(spectrum.scales)
-        self._extended = spectrum.parts()
-        self._synthesize = spectrum.synthesize
-        shapes = [level_shape(spectrum.shape, scale) for scale in (*scales, len(scales), 0)]
-        self.parts = [
-            whole[..., :height, :width]
-            for whole, (height, width) in zip(self._extended, shapes, strict=True)
-        ]
-        self._rims = [_rim(part) for part in self.parts]
-
-    def invert(self, parts: Sequence[torch.Tensor]) -> torch.Tensor:
-        whole = list(map(_with_margins, parts, self._extended, self._rims))
-        height, width = parts[-1].shape
-        return self._synthesize(whole)[:height, :width].contiguous()
-
-
-def _rim(part: torch.Tensor) -> torch.Tensor:
-    """The outermost samples, in one row a band."""
-    values: Any = part if part.requires_grad or not part.is_cpu else part.numpy()  # Quicker.
-    sides = [values[..., 0, :], values[..., -1, :], values[..., 0], values[..., -1]]
-    return torch.cat(sides, -1) if values is part else torch.from_numpy(np.concatenate(sides, -1))
-
-
-def _with_margins(part: torch.Tensor, extended: torch.Tensor, rim: torch.Tensor) -> torch.Tensor:
-    """Put an edited part back among its margins, which take the gain that its rim was given.
-
-    Muting or scaling a band then reaches its margins too, and an edit inside leaves them alone.
-    """
-    part = part.to(extended)
-    energy = (rim * rim).sum(-1)
-    change = ((_rim(part) - rim) * rim).sum(-1) / energy.clamp(min=torch.finfo(rim.dtype).tiny)
-    gain = (1 + change)[..., None, None]
-    height, width = part.shape[-2:]
-    if extended.is_cpu:  # NumPy asks for huge pages, which spares most page faults.
-        whole = torch.from_numpy(np.empty(extended.shape, f"f{extended.itemsize}"))
-    else:
-        whole = torch.empty_like(extended)
-    whole[..., :height, :width] = part
-    whole[..., height:, :] = extended[..., height:, :] * gain
-    whole[..., :height, width:] = extended[..., :height, width:] * gain
-    return whole

@@ -9,14 +9,15 @@ import pandas as pd
 from napari_nss_caps.core.arrays import ArrayInput
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.nss.bggd import RHO
 from napari_nss_caps.nss.channels import as_region_map, prepare_channels
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
-from napari_nss_caps.nss.joint import JointHistogram, binned_fit
+from napari_nss_caps.nss.joint import HISTOGRAM_EDGES, JointHistogram, binned_fit
 from napari_nss_caps.nss.names import check_choice, checked_count
 from napari_nss_caps.nss.pairs import OffsetLike, as_offset
-from napari_nss_caps.nss.survey import HISTOGRAM_EDGES, Settings, Survey, survey
+from napari_nss_caps.nss.survey import Settings, Survey, survey
 from napari_nss_caps.nss.tables import survey_bands, survey_colour_range, survey_curves
 
 
@@ -65,6 +66,7 @@ class SceneStatistics:
         )
 
 
+@falls_back_to_cpu
 def scene_statistics(
     image: ArrayInput,
     range_map: ArrayInput | None = None,
@@ -96,10 +98,10 @@ def scene_statistics(
         offsets: Neighbours as (dx, dy), in samples of each band. Default: (1, 0) and (0, 1).
         baselines: Add the columns `rho_white_noise` and `rho_scrambled` to `bands`.
         data_range: The value of white, where the image does not show it.
-        device: Where to compute the pyramid and the normalization. Fits run on the CPU.
+        device: Where to compute. Default: the tensor's device, or the best present.
         progress: Called as `progress(done, total, stage)`.
 
-    Example:
+    Examples:
         >>> from skimage.data import chelsea
         >>> curves = scene_statistics(chelsea()).curves
         >>> list(curves.columns[:6])

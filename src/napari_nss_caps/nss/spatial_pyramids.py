@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.nss.memory import check_memory
 from napari_nss_caps.nss.names import (
     SPATIAL_ORIENTATIONS,
     check_choice,
@@ -36,6 +37,8 @@ class SpatialPyramid:
             )
         self.domain = (plane.shape[0], plane.shape[1])
         self._kind, self._dtype = kind, plane.dtype
+        needed = plane.numel() * (140 if kind == "spatial" else 50)
+        check_memory(needed, "x", "its pyramid", "Crop or shrink it.")
         image, edges = plane.detach().cpu().double().numpy(), _EDGES[boundary]
         height = checked_scales(self.domain, scales)
         if kind == "spatial":

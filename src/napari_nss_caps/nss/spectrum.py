@@ -1,81 +1,111 @@
 """The frequency-domain steerable transform and its inverse, in torch."""
 
+import functools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 
 from napari_nss_caps.nss.borders import extended_shape, extension
-from napari_nss_caps.nss.filters import Shape, band_mask, level_shape, residual_mask
+from napari_nss_caps.nss.filters import RESIDUAL, Filters, Shape, filter_gains, filters_of
 
 
+@dataclass(frozen=True, eq=False)
 class Spectrum:
     """An image's spectrum, from which any band follows by one inverse transform.
 
     Bands come on the extended `domain`, with the image in its top left corner.
+
+    Attributes:
+        values: The real FFT of the extended image, less its `mean`. That is taken out so that its
+            round-off stays out of the bands.
     """
 
-    def __init__(self, plane: torch.Tensor, scales: int, orientations: int, boundary: str) -> None:
-        self.scales, self.orientations = scales, orientations
-        self.shape: Shape = (plane.shape[0], plane.shape[1])
-        self.domain = extended_shape(self.shape, scales, boundary)
-        self.dtype, self.device = plane.dtype, plane.device
-        self.phase = (-1j) ** ((orientations - 1) % 4)
-        self._transform(plane)
+    values: torch.Tensor
+    mean: Any
+    shape: Shape
+    domain: Shape
+    scales: int
+    orientations: int
 
-    def _transform(self, plane: torch.Tensor) -> None:
-        self._mean = plane.mean()  # Taken out, so that its round-off stays out of the bands.
-        centred = plane - self._mean
-        for axis in (1, 0):
-            after, before, fade = (
-                torch.tensor(values, dtype=self.dtype if values.dtype.kind == "f" else None)
-                for values in extension(self.shape[axis], self.domain[axis])
-            )
-            ends = [centred.index_select(axis, end.to(self.device)) for end in (after, before)]
-            fade = (fade if axis else fade[:, None]).to(self.device)
-            centred = torch.cat([centred, torch.lerp(ends[0], ends[1], fade)], axis)
-        self._values = torch.fft.rfft2(centred)
+    @classmethod
+    def of(cls, plane: torch.Tensor, scales: int, orientations: int, boundary: str) -> Self:
+        """Transform `plane`."""
+        shape = (plane.shape[0], plane.shape[1])
+        domain = extended_shape(shape, scales, boundary)
+        return cls(*cls._transform(plane, domain), shape, domain, scales, orientations)
 
-    def mask(self, scale: int, k: int) -> torch.Tensor:
-        """Give the gains of band `k` of one scale."""
-        return band_mask(self.domain, scale, self.orientations, k, self.dtype, self.device)
+    def filters(self, scale: int, orientations: int | None = None) -> Filters:
+        """Give the filters of one scale, or with `RESIDUAL` those of a residual."""
+        count = self.orientations if orientations is None else orientations
+        dtype = torch.float32 if self.values.dtype == torch.complex64 else torch.float64
+        return filters_of(self.domain, scale, count, dtype, self.values.device)
 
-    def band(self, scale: int, k: int) -> torch.Tensor:
-        """Give band `k` of one scale."""
-        shape = level_shape(self.domain, scale)
-        return torch.fft.irfft2(
-            _crop(self._values, shape) * self.phase * self.mask(scale, k), shape
-        )
+    def bands(self, scale: int, chosen: range | None = None) -> torch.Tensor:
+        """Give the `chosen` bands of one scale; by default all."""
+        return self._apply(self.filters(scale), chosen or range(self.orientations))
 
     def parts(self) -> list[torch.Tensor]:
         """Give the bands of each scale, then the lowpass, then the highpass."""
-        shape, kind = level_shape(self.domain, self.scales), (self.dtype, self.device)
-        low = _crop(self._values, shape) * residual_mask(self.domain, self.scales, *kind)
-        lowpass = torch.fft.irfft2(low, shape) + self._mean * self.lowpass_gain()
-        high = self._values * residual_mask(self.domain, 0, *kind)
-        highpass = torch.fft.irfft2(high, self.domain)
-        bands = [
-            torch.stack([self.band(scale, k) for k in range(self.orientations)])
-            for scale in range(self.scales)
-        ]
-        return [*bands, lowpass, highpass]
-
-    def lowpass_gain(self) -> float:
-        """Give the factor by which decimation has grown the lowpass."""
-        return math.prod(self.domain) / math.prod(level_shape(self.domain, self.scales))
+        bands = [self.bands(scale) for scale in range(self.scales)]
+        lowpass, highpass = (
+            self._apply(self.filters(scale, RESIDUAL), range(1))[0] for scale in (self.scales, 0)
+        )
+        return [*bands, lowpass.add(self.mean, alpha=self._growth(lowpass.shape)), highpass]
 
     @staticmethod
     def synthesize(parts: Sequence[torch.Tensor]) -> torch.Tensor:
         """Invert `parts`, on the extended domain."""
-        *bands, lowpass, highpass = parts
-        domain, kind = (highpass.shape[0], highpass.shape[1]), (highpass.dtype, highpass.device)
-        total = torch.fft.rfft2(highpass) * residual_mask(domain, 0, *kind)
-        _add_low(total, torch.fft.rfft2(lowpass) * residual_mask(domain, len(bands), *kind))
-        for scale, stack in enumerate(bands):
-            masks = [band_mask(domain, scale, len(stack), k, *kind) for k in range(len(stack))]
-            level = (torch.fft.rfft2(stack) * torch.stack(masks)).sum(0)
-            _add_low(total, level * 1j ** ((len(stack) - 1) % 4))
-        return torch.fft.irfft2(total, domain)
+        stacks = stacks_and_filters(parts)
+        height, width = parts[-1].shape
+        total = parts[-1].new_zeros(height, width // 2 + 1, dtype=parts[-1].dtype.to_complex())
+        for stack, filters in stacks:
+            level = (torch.fft.rfft2(stack) * filter_gains(filters, range(len(stack)))).sum(0)
+            _add_low(total, level * filters.phase.conjugate())
+        return torch.fft.irfft2(total, (height, width))
+
+    @staticmethod
+    def _transform(plane: torch.Tensor, domain: Shape) -> tuple[torch.Tensor, Any]:
+        mean = plane.mean()
+        centred = plane - mean
+        for axis in (1, 0):
+            length = plane.shape[axis]
+            *ends, fade = extension_on(length, domain[axis], plane.dtype, plane.device)
+            after, before = (centred.index_select(axis, end) for end in ends)
+            margin = torch.lerp(after, before, fade if axis else fade[:, None])
+            centred = torch.cat([centred, margin], axis)
+        return torch.fft.rfft2(centred), mean
+
+    def _apply(self, filters: Filters, chosen: range) -> torch.Tensor:
+        low = _crop(self.values, filters.shape) * (filters.phase / math.prod(filters.shape))
+        return torch.fft.irfft2(low * filter_gains(filters, chosen), filters.shape, norm="forward")
+
+    def _growth(self, shape: Sequence[int]) -> float:
+        """The factor by which decimation to `shape` has grown the values."""
+        return math.prod(self.domain) / math.prod(shape)
+
+
+def stacks_and_filters(parts: Sequence[torch.Tensor]) -> list[tuple[torch.Tensor, Filters]]:
+    """Pair each of a pyramid's `parts`, as a stack of bands, with the filters that made it."""
+    *bands, lowpass, highpass = parts
+    domain, kind = tuple(highpass.shape), (highpass.dtype, highpass.device)
+    return [
+        (highpass[None], filters_of(domain, 0, RESIDUAL, *kind)),
+        (lowpass[None], filters_of(domain, len(bands), RESIDUAL, *kind)),
+        *((each, filters_of(domain, s, each.shape[0], *kind)) for s, each in enumerate(bands)),
+    ]
+
+
+@functools.lru_cache(maxsize=64)
+@torch.inference_mode(False)
+def extension_on(
+    length: int, total: int, dtype: torch.dtype, device: torch.device
+) -> tuple[torch.Tensor, ...]:
+    """Give `borders.extension` on a device."""
+    after, before, fade = map(torch.from_numpy, extension(length, total))
+    return after.to(device), before.to(device), fade.to(dtype).to(device)
 
 
 def _crop(values: torch.Tensor, shape: Shape) -> torch.Tensor:

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from napari_nss_caps.core.kernels import Result, map_threads
-from napari_nss_caps.nss.filters import Shape, level_shape
+from napari_nss_caps.nss.cpu_spectrum import CpuSpectrum
+from napari_nss_caps.nss.filters import level_shape
 from napari_nss_caps.nss.names import checked_scales
 from napari_nss_caps.nss.normalization import ALPHA, band_normalizer, normalize
-from napari_nss_caps.nss.packed_spectrum import PackedSpectrum, spectrum_of
 from napari_nss_caps.nss.spectrum import Spectrum
+from napari_nss_caps.nss.transforms import spectrum_of
 
 _ROUND_OFF = 3e-5  # Of a finest-scale coefficient, for a float32 channel on 0..100.
 
@@ -30,7 +31,7 @@ def spectrum_for_scale(
 
 
 class ScaleBands:
-    """Makes the normalized bands of one scale (from 0), one at a time, on any thread.
+    """Brings the normalized bands of one scale (from 0) to the CPU, one at a time, on any thread.
 
     Each thread reuses its own memory, so a band is used while it is still in the cache, and a
     large image never has more than a few bands in memory.
@@ -38,9 +39,12 @@ class ScaleBands:
 
     def __init__(self, like: Spectrum, scale: int) -> None:
         self.scale, self.shape = scale, level_shape(like.shape, scale)
-        self._domain, self._orientations = level_shape(like.domain, scale), like.orientations
+        # Built here, the filters are not built by every thread at once.
+        self._domain, self._orientations = like.filters(scale).shape, like.orientations
         self._divide = band_normalizer(self.shape, np.dtype(np.float32))
         self._memory = threading.local()
+        if like.values.is_cuda:  # Other threads do not share this one's stream.
+            torch.cuda.current_stream(like.values.device).synchronize()
 
     def map(
         self,
@@ -53,28 +57,30 @@ class ScaleBands:
         samples = self._orientations * max(math.prod(self.shape), 6000 * channels)
         return map_threads(function, range(self._orientations), samples, on_band)
 
-    def raw(self, spectrum: Spectrum, k: int) -> torch.Tensor:
-        """Give a band before the DNT, with its margins. This thread's next band overwrites it."""
-        if isinstance(spectrum, PackedSpectrum):
-            return spectrum.band(self.scale, k, self._reused("raw", self._domain))
-        return spectrum.band(self.scale, k)
+    def raw(self, spectrum: Spectrum, k: int, slot: str = "band") -> np.ndarray | torch.Tensor:
+        """Give a band before the DNT, with its margins.
 
-    def normalized(self, raw: torch.Tensor, slot: str = "band") -> np.ndarray:
-        """Normalize a `raw` band. This thread's next band for the same `slot` overwrites it."""
-        if not raw.is_cpu:
-            return normalize(raw[None], self.shape)[0].cpu().numpy()
-        out = self._reused(slot, self.shape)
-        self._divide(raw.contiguous().numpy(), out)
+        This thread's next band for the same `slot` overwrites it.
+        """
+        if not isinstance(spectrum, CpuSpectrum):
+            return spectrum.bands(self.scale, range(k, k + 1))[0]
+        if not hasattr(self._memory, slot):
+            setattr(self._memory, slot, np.empty(self._domain, np.float32))
+        out = getattr(self._memory, slot)
+        spectrum.band_into(out, self.scale, k)
+        return out
+
+    def normalized(self, raw: np.ndarray | torch.Tensor) -> np.ndarray:
+        """Normalize a `raw` band, using it up."""
+        if isinstance(raw, torch.Tensor):
+            return normalize(raw, self.shape).contiguous().cpu().numpy()
+        out = raw.ravel()[: math.prod(self.shape)].reshape(self.shape)
+        self._divide(raw, out)
         return out
 
     def band(self, spectrum: Spectrum, k: int, slot: str = "band") -> np.ndarray:
         """Give the `normalized` band `k` of `spectrum`."""
-        return self.normalized(self.raw(spectrum, k), slot)
-
-    def _reused(self, slot: str, shape: Shape) -> np.ndarray:
-        if not hasattr(self._memory, slot):
-            setattr(self._memory, slot, np.empty(shape, np.float32))
-        return getattr(self._memory, slot)
+        return self.normalized(self.raw(spectrum, k, slot))
 
 
 def flat_level(scale: int) -> float:

@@ -1,42 +1,37 @@
 """The one pass over a scene's channels, scales and orientations that all its tables come from."""
 
-import math
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import torch
 
 from napari_nss_caps.core.kernels import map_threads
-from napari_nss_caps.core.progress import Progress, announce
+from napari_nss_caps.core.progress import Progress, announce, track
 from napari_nss_caps.core.value_range import white_level
 from napari_nss_caps.nss import bggd
-from napari_nss_caps.nss.baselines import correlation_curves, scrambled_spectrum
-from napari_nss_caps.nss.bggd import fit_band
+from napari_nss_caps.nss.baselines import scrambled_curves
 from napari_nss_caps.nss.channels import Channel
-from napari_nss_caps.nss.filters import Shape, level_shape
-from napari_nss_caps.nss.joint import joint_counts
+from napari_nss_caps.nss.filters import Shape
+from napari_nss_caps.nss.joint import HISTOGRAM_EDGES
 from napari_nss_caps.nss.names import (
     MAX_ORIENTATIONS,
     checked_channels,
     checked_count,
     checked_scales,
 )
-from napari_nss_caps.nss.packed_spectrum import spectrum_of
+from napari_nss_caps.nss.pairings import Pairing, Selection, fit_pairings
 from napari_nss_caps.nss.pairs import (
     Offset,
     OffsetLike,
-    Runs,
     as_offsets,
-    pair_runs,
-    sampled_regions,
 )
-from napari_nss_caps.nss.subbands import ScaleBands
+from napari_nss_caps.nss.spectrum import Spectrum
+from napari_nss_caps.nss.transforms import spectrum_of
 
-HISTOGRAM_EDGES = np.linspace(-6, 6, 97)
-"""The same for every scene, so that histograms can be pooled."""
 _MOST_SCALES = 12  # Of the largest image allowed.
-_STAGE = "Fitting bands"
 
 
 @dataclass(frozen=True)
@@ -106,7 +101,7 @@ def histogram_bands(orientations: int) -> tuple[int, int]:
 
 
 def survey(
-    channels: Sequence[Channel],
+    channels: list[Channel],
     shape: Shape,
     settings: Settings,
     *,
@@ -114,7 +109,10 @@ def survey(
     count: int = 1,
     progress: Progress | None = None,
 ) -> Survey:
-    """Fit every band in each of `count` regions, which `regions` numbers from 1."""
+    """Fit every band in each of `count` regions, which `regions` numbers from 1.
+
+    It empties the list of `channels`, so that their planes are freed once they are transformed.
+    """
     scales = checked_scales(shape, settings.scales)
     orientations, offsets = settings.orientations, settings.offsets
     names = tuple(channel.name for channel in channels)
@@ -124,94 +122,54 @@ def survey(
     fits[..., 0], fits[..., -1] = 0, bggd.GREY
     with_range = fits[:, :, :, :1].copy() if "range" in names else None
     histograms = np.zeros((2, *[len(HISTOGRAM_EDGES) - 1] * 2), np.int64)
-    announce(progress, 0, scales * orientations, _STAGE)
-    pairs = map_threads(
-        lambda scale: _runs(channels, level_shape(shape, scale), scale, offsets, regions, count),
-        range(scales),
-        math.prod(shape),
-    )
-    # Range goes first, so that each colour band finds its partner ready.
-    present = [index for index, channel in enumerate(channels) if channel.plane is not None]
-    present.sort(key=lambda index: names[index] != "range")
-    planes: list[Any] = [channels[index].plane for index in present]
-    transforms = map_threads(
-        lambda plane: spectrum_of(plane, scales, orientations, "reflect"),
-        planes,
-        len(planes) * math.prod(shape),
-    )
-    spectra = dict(zip(present, transforms, strict=True))
+    planes = {each.name: each.plane for each in channels if each.plane is not None}
+    holes = channels[names.index("range")].holes if "range" in names else None
+    scrambled = np.full(fits.shape[1:-1], np.nan) if settings.baselines else None
+    if scrambled is not None:
+        for name in track(planes, progress, "Scrambling phases"):
+            curves = scrambled_curves(planes[name], scales, orientations, offsets)
+            scrambled[names.index(name)] = curves
+    found = Survey(names, offsets, fits, with_range, scrambled, histograms)
 
-    def fit_scale(bands: ScaleBands) -> None:
-        scale = bands.scale
-        runs, places = pairs[scale]
-        pictured = histogram_bands(orientations) if scale == histogram_scale(scales) else ()
+    def on_band(done: int) -> None:
+        announce(progress, done, scales * orientations, "Fitting bands")
 
-        def fit_orientation(k: int) -> None:
-            partner = None
-            for index, spectrum in spectra.items():
-                band = bands.band(spectrum, k, "range" if names[index] == "range" else "colour")
-                for position, each in enumerate(runs[index]):
-                    fits[:, index, scale, position, k] = fit_band(band, each, scale)
-                if names[index] == "range":
-                    partner = band
-                elif with_range is not None and places is not None:
-                    with_range[:, index, scale, 0, k] = fit_band(
-                        band, places, scale, with_shape=False, partner=partner
-                    )
-                if names[index] == "L" and k in pictured:
-                    counts = joint_counts(band, runs[index][0], HISTOGRAM_EDGES)
-                    histograms[np.equal(pictured, k)] = counts
-
-        done, total = scale * orientations, scales * orientations
-        bands.map(
-            fit_orientation, lambda k: announce(progress, done + k, total, _STAGE), len(spectra)
-        )
-
-    for scale in range(scales if spectra else 0):
-        fit_scale(ScaleBands(next(iter(spectra.values())), scale))
-    announce(progress, scales * orientations, scales * orientations, _STAGE)
-    spectra.clear()
-    transforms.clear()
-    scrambled = None
-    if settings.baselines:
-        scrambled = _scrambled(channels, scales, orientations, offsets, progress)
+    on_band(0)
+    channels.clear()
+    spectra = _transformed(planes, scales, orientations)
+    if spectra:
+        fit_pairings(spectra, _pairings(found, spectra), Selection(regions, count, holes), on_band)
+    on_band(scales * orientations)
+    if scrambled is not None:
         # Scrambled sparse lidar would be a baseline of the hole filling alone.
         scrambled[np.isnan(fits[..., bggd.RHO]).all(axis=0)] = np.nan
-    return Survey(names, tuple(offsets), fits, with_range, scrambled, histograms)
+    return found
 
 
-def _runs(
-    channels: Sequence[Channel],
-    shape: Shape,
-    scale: int,
-    offsets: Sequence[Offset],
-    regions: np.ndarray | None,
-    count: int,
-) -> tuple[list[list[Runs]], Runs | None]:
-    """Each channel's pairs for each offset, and the places where range can partner a colour."""
-    sampled = sampled_regions(regions, None, scale)
-    colour = [pair_runs(shape, offset, sampled, count) for offset in offsets]
-    runs, places = [colour] * len(channels), None
-    for index, channel in enumerate(channels):
-        if channel.name == "range":
-            sampled = sampled_regions(regions, channel.usable(scale), scale)
-            runs[index] = [pair_runs(shape, offset, sampled, count) for offset in offsets]
-            places = pair_runs(shape, (0, 0), sampled, count)
-    return runs, places
+def _transformed(
+    planes: dict[str, torch.Tensor], scales: int, orientations: int
+) -> dict[str, Spectrum]:
+    """Take each plane out of `planes`, and give its spectrum."""
+    names = sorted(planes, key=lambda name: name != "range")
+    samples = sum(plane.numel() for plane in planes.values() if plane.is_cpu)
+    spectra = map_threads(
+        lambda name: spectrum_of(planes.pop(name), scales, orientations, "reflect"), names, samples
+    )
+    return dict(zip(names, spectra, strict=True))
 
 
-def _scrambled(
-    channels: Sequence[Channel],
-    scales: int,
-    orientations: int,
-    offsets: Sequence[Offset],
-    progress: Progress | None,
-) -> np.ndarray:
-    curves = np.full((len(channels), scales, len(offsets), orientations), np.nan)
-    for index, channel in enumerate(channels):
-        announce(progress, index, len(channels), "Scrambling phases")
-        if channel.plane is not None:
-            spectrum = scrambled_spectrum(channel.plane, scales, orientations)
-            curves[index] = [correlation_curves(spectrum, s, [*offsets]) for s in range(scales)]
-    announce(progress, len(channels), len(channels), "Scrambling phases")
-    return curves
+def _pairings(found: Survey, present: Collection[str]) -> list[Pairing]:
+    """All that there is to fit in the channels `present`, aimed at the arrays of `found`."""
+    scales, orientations = found.fits.shape[2], found.fits.shape[4]
+    pictured = list(zip(histogram_bands(orientations), found.histograms, strict=True))
+    pairings = []
+    for name, scale in itertools.product(present, range(scales)):
+        index = found.channels.index(name)
+        for position, offset in enumerate(found.offsets):
+            shown = name == "L" and position == 0 and scale == histogram_scale(scales)
+            out = found.fits[:, index, scale, position]
+            pairings.append(Pairing(name, name, scale, offset, out, True, pictured * shown))
+        if found.with_range is not None and name != "range":
+            out = found.with_range[:, index, scale, 0]
+            pairings.append(Pairing(name, "range", scale, (0, 0), out, with_shape=False))
+    return pairings

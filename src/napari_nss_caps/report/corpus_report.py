@@ -60,7 +60,7 @@ def corpus_statistics(
 
     The other arguments are those of `scene_statistics`.
 
-    Example:
+    Examples:
         >>> from skimage import data
         >>> corpus_statistics([data.chelsea(), data.astronaut()], scales=3)
         CorpusStatistics(2 scenes, 0 failed)
