@@ -6,7 +6,7 @@ import triton.language as tl
 
 from napari_nss_caps.nss.gpu.launching import blocks, gpu_kernel, launch
 
-_ROWS, _COLUMNS = 8, 128
+_ROWS, _COLUMNS = 4, 128
 
 
 def normalize_into(
@@ -16,10 +16,8 @@ def normalize_into(
     (height, width), bands = out.shape[-2:], bands.contiguous()
     tiles = blocks(height, _ROWS), blocks(width, _COLUMNS)
     grid = (out.numel() // (height * width) * tiles[0] * tiles[1],)
-    sizes = (height, width, *bands.shape[-2:], *tiles)
-    launch(
-        _normalize, grid, out, bands, weights, float(alpha), *sizes, len(weights), _ROWS, _COLUMNS
-    )
+    sizes = (height, width, *bands.shape[-2:], *tiles, len(weights), _ROWS, _COLUMNS)
+    launch(_normalize, grid, out, bands, weights, float(alpha), *sizes)
 
 
 @triton.jit
@@ -34,18 +32,19 @@ def _normalize(
     tiles_down: tl.tensor, tiles_across: tl.tensor,
     SIZE: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
-    tile = tl.program_id(0)
+    # A flat tile: given two axes, Triton would spread a warp's threads down the rows.
+    tile, places = tl.program_id(0), tl.arange(0, ROWS * COLUMNS)
     band = (tile // (tiles_across * tiles_down)).to(tl.int64)
-    rows = tile // tiles_across % tiles_down * ROWS + tl.arange(0, ROWS)[:, None]
-    columns = tile % tiles_across * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    rows = tile // tiles_across % tiles_down * ROWS + places // COLUMNS
+    columns = tile % tiles_across * COLUMNS + places % COLUMNS
     y, x = tl.minimum(rows, height - 1), tl.minimum(columns, width - 1)
     bands_at += band * band_height * band_width
-    energy = tl.zeros((ROWS, COLUMNS), tl.float32)
+    energy = tl.zeros((ROWS * COLUMNS,), tl.float32)
     for down in range(SIZE):
         row_at = bands_at + _mirrored(y + down - SIZE // 2, height) * band_width
         row_weight = tl.load(weights_at + down)
         for across in tl.static_range(SIZE):
-            value = tl.load(row_at + _mirrored(x + across - SIZE // 2, width))
+            value = tl.load(row_at + _mirrored(x + (across - SIZE // 2), width))
             weight = row_weight * tl.load(weights_at + across)
             if across == SIZE // 2:
                 weight = tl.where(down == SIZE // 2, 0.0, weight)
