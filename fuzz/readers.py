@@ -110,7 +110,11 @@ TARGETS: dict[str, tuple[str, Callable[[Path], object], list[bytes]]] = {
     "webp": (
         "x.webp",
         read_picture,
-        [*pictures("WEBP", "RGB"), *pictures("WEBP", "RGBA", lossless=True)],
+        [
+            *pictures("WEBP", "RGB"),
+            *pictures("WEBP", "RGB", save_all=True, append_images=[Image.new("RGB", (8, 6))]),
+            *pictures("WEBP", "RGBA", lossless=True),
+        ],
     ),
     "tiff": (
         "x.tif",
@@ -123,7 +127,12 @@ TARGETS: dict[str, tuple[str, Callable[[Path], object], list[bytes]]] = {
     "others": (
         "x.pfm",
         read_picture,
-        [*pictures("PPM", "F", "L", "RGB"), *pictures("BMP", "P", "RGB"), *pictures("GIF", "P")],
+        [
+            *pictures("PPM", "F", "L", "RGB"),
+            *pictures("BMP", "P", "RGB"),
+            *pictures("GIF", "P"),
+            *pictures("AVIF", "RGB"),
+        ],
     ),
     "npy": ("x.npy", read_array, [written(lambda file: np.save(file, MASK))]),
     "mat": (

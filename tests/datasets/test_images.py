@@ -35,7 +35,7 @@ def as_p3(photo, white):
     return (linear.clip(0, 1) ** (1 / 2.2) * white).round().astype(np.min_scalar_type(white))
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation_matches_pillow(put, photo, suffix, orientation):
     path = put(f"a.{suffix}", photo, orientation=orientation)
@@ -202,6 +202,22 @@ def test_netpbm_keeps_its_counts(put, mark, shape, highest, dtype):
     counts = np.random.default_rng(0).integers(0, highest, shape, dtype)
     content = f"{mark} 3 2 {highest}\n".encode() + counts.astype(f">{dtype}").tobytes()
     np.testing.assert_array_equal(read_image(put("a.pnm", content)), counts, strict=True)
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_deep_avif_fills_sixteen_bits(put, photo, bits):
+    counts = (photo / 255 * (2**bits - 1)).round().astype(np.uint16)
+    content = imagecodecs.avif_encode(counts, 100, speed=10, bitspersample=bits)
+    assert np.abs(read_image(put("a.avif", bytes(content))) / 257 - photo).max() < 1
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+def test_first_frame_of_an_avif(put, photo, mode):
+    first = Image.fromarray(photo).convert(mode)
+    path = put("a.avif", first, save_all=True, append_images=[first.rotate(180)], speed=10)
+    with Image.open(path) as expected:
+        difference = np.atleast_3d(read_image(path)) - np.array(expected.convert("RGB"), int)
+    assert np.abs(difference).max() <= 1
 
 
 def test_tiff_pages_written_one_by_one_are_a_stack_but_a_thumbnail_is_not(tmp_path, photo):

@@ -97,6 +97,18 @@ def test_a_photograph_is_refused(put, photo, name, mode):
         read_labels(put(name, picture.quantize(64) if mode == "P" else picture.convert(mode)))
 
 
+@pytest.mark.parametrize("colours", [12, 16, 32])
+def test_a_photograph_in_few_colours_is_refused(put, photo, colours):
+    with pytest.raises(InputError, match="photograph"):
+        read_labels(put("a.gif", Image.fromarray(photo).quantize(colours)))
+
+
+def test_a_speckled_classification_is_no_photograph(put):
+    generator = np.random.default_rng(0)
+    mask, palette = generator.integers(0, 17, (40, 40)), generator.integers(0, 256, (17, 3))
+    assert_reads(put("a.png", mask.astype(np.uint8), palette=palette), mask)
+
+
 def test_many_classes_are_no_photograph(put):
     mask = np.arange(200, dtype=np.uint8).reshape(10, 20).repeat(6, 0).repeat(6, 1)
     assert_reads(put("a.png", mask), mask)
@@ -139,6 +151,8 @@ def test_labelmap_gives_the_colours(put, labels):
         ("labelmap.txt", "".join(f"c{n}:1,1,{n}::\n" for n in range(255)), "for the background"),
         ("labelmap.txt", "a:1,2,3::\nb:1,2,3::\n", "'a' shares its colour"),
         ("labelmap.txt", "Classes\na:1;2;3\n", "'Classes' has no colour"),
+        ("labelmap.txt", "a,1,2,3\n", "no colour in 'a,1,2,3'"),
+        ("labelmap.txt", "a:#ff0000::\n", "no colour in 'a:#ff0000::'"),
         ("labelmap.txt", "a:1,2,300::\n", "no colour in 'a:1,2,300::'"),
     ],
 )

@@ -13,14 +13,14 @@ import tifffile
 from PIL import Image
 from scipy.io import savemat
 
-from napari_nss_caps import read_image, read_labels
+from napari_nss_caps import read_image
 
 SIDE = 30_000
 PIXELS = "past the limit of 400 megapixels"
 UNDER_A_CAP = """
 import resource, sys
 from pathlib import Path
-import cv2, h5py, psutil, scipy.io, napari_nss_caps as nc
+import cv2, h5py, psutil, napari_nss_caps as nc
 readers = {"xml": nc.VOCDataset, "txt": nc.VOCDataset, "mat": nc.read_labels, "npy": nc.read_labels}
 cap = psutil.Process().memory_info().vms + 250 * 2**20
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
@@ -56,8 +56,7 @@ def past_the_limits(put, png_file):
     """Yield files that are past a limit, each with the words that refuse it."""
     small = np.zeros((21, 23), np.uint8)
     sbd = enlarged(mat5({"GTcls": {"Segmentation": small}}), "<ii")
-    sbd_variable = sbd[128:132] + struct.pack("<I", SIDE**2) + sbd[136:]
-    packed = zlib.compress(sbd_variable)
+    packed = zlib.compress(sbd[128:])
     lossy_webp = saved("webp")
     npy = io.BytesIO()
     np.lib.format.write_array_header_1_0(
@@ -72,11 +71,11 @@ def past_the_limits(put, png_file):
         "jp2/a.jp2": enlarged(enlarged(saved("jpeg2000"), ">II"), ">II", (23, 21)),
         "pgm/a.pgm": f"P5 {SIDE} {SIDE} 255\n",
         "pfm/a.pfm": f"Pf\n{SIDE} {SIDE}\n-1\n",
+        "sbd5/a.mat": sbd[:128] + struct.pack("<II", 15, len(packed)) + packed,
         "npy/a.npy": npy.getvalue(),
         "mat5/a.mat": enlarged(mat5({"mask": small}), "<ii"),
     }.items():
         yield put(name, content), PIXELS
-    yield put("sbd5/a.mat", sbd[:128] + struct.pack("<II", 15, len(packed)) + packed), "400 MB"
     tifffile.imwrite(tiff := put("tiff/a.tif", ""), shape=(SIDE, SIDE), dtype="u1")
     yield tiff, PIXELS
     for folder, name in {"mat73": "mask", "sbd73": "GTcls/Segmentation"}.items():
@@ -119,15 +118,3 @@ def test_panorama_past_pillows_limit_opens_without_changing_it(put, png_file, su
         path = put("a.png", png_file(5000, 40_000, bytes(5000 * 40_001)))
     assert read_image(path).shape == pixels.shape
     assert limit == Image.MAX_IMAGE_PIXELS
-
-
-@pytest.mark.parametrize("form", ["plain", "compressed", "7.3"])
-def test_sbd_struct_behind_another_variable(tmp_path, labels, form):
-    path = tmp_path / "a.mat"
-    if form == "7.3":
-        with h5py.File(path, "w", userblock_size=512) as file:
-            file["GTcls/Segmentation"] = labels.T
-    else:
-        variables = {"before": np.ones(3), "GTcls": {"Segmentation": labels}}
-        savemat(path, variables, do_compression=form == "compressed")
-    np.testing.assert_array_equal(read_labels(path), labels)

@@ -15,6 +15,7 @@ _VOID_LINES = ("__ignore__", "ignored:")
 _BACKGROUND_NAMES = ("background", "_background_", "__background__")
 # name:red,green,blue:parts:actions, where the name may hold colons and the rest may be empty.
 _LABELMAP_LINE = re.compile(r"(.*?):\s*([\d,][^:]*)?(:[^:]*){0,2}")
+_STRAY_COLOUR = re.compile(r"[,;] *\d+ *[,;] *\d|#[0-9a-fA-F]{6}")
 _LONGEST_LINE = 1000
 # Control characters but the tab, line breaks, lone surrogates, and byte-order marks.
 _NO_TEXT = re.compile(r"[\x00-\x08\n-\x1f\x85\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -88,14 +89,15 @@ def spelled_alike(names: list[str]) -> tuple[str, ...]:
 
 def _parse(line: str, path: Path) -> tuple[str, Rgb | None]:
     match = _LABELMAP_LINE.fullmatch(line)
-    if not match or not match[2]:
-        return (match[1].strip() if match else line), None
-    parts = re.split(r"\s*[,;\s]\s*", match[2].strip())
+    name, colour = (match[1].strip(), match[2] or "") if match else (line, "")
+    if not colour and not _STRAY_COLOUR.search(name):
+        return name, None
+    parts = re.split(r"\s*[,;\s]\s*", colour.strip())
     if len(parts) != 3 or not all(part.isdecimal() and int(part) < 256 for part in parts):
         raise InputError(
             f"{path}: no colour in {line!r}. Write name:red,green,blue:: with 0 to 255."
         )
-    return match[1].strip(), (int(parts[0]), int(parts[1]), int(parts[2]))
+    return name, (int(parts[0]), int(parts[1]), int(parts[2]))
 
 
 def _background_first(entries: list[tuple[str, Rgb | None]]) -> list[tuple[str, Rgb | None]]:

@@ -20,7 +20,7 @@ from napari_nss_caps.datasets.safe_names import unique_names
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.datasets.voc_folders import has_one_channel, holds_no_photographs, loose_masks
 
-_RESULT = re.compile(r"(.+)_(labels|confidence|uncertainty|relative_depth|preview)")
+_RESULT = re.compile(r"(.+)_(labels|confidence|uncertainty|(?:relative|filled)_depth|preview)")
 
 
 @dataclass(frozen=True, eq=False)

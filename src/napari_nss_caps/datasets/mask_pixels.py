@@ -9,13 +9,17 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.core.run_lengths import run_lengths
 from napari_nss_caps.datasets.class_lists import ClassList
+from napari_nss_caps.datasets.mask_texture import (
+    FEW_VALUES,
+    is_quantized_photograph,
+    is_soft_black_and_white,
+    is_textured,
+)
 from napari_nss_caps.datasets.palette import VOC_PALETTE
 from napari_nss_caps.datasets.raster import Raster
 
 Coding = Literal["colours", "own palette", "numbers", "black and white"]
 
-_FEW_VALUES = 32
-"""A picture with no more values than this is not taken for a photograph."""
 _DARK = 64
 """Greys below this are too alike to have been chosen as colours: they are class numbers."""
 
@@ -90,13 +94,8 @@ def _decode_palette(
         if by_colour:
             labels = np.array([table.get(colour, 0) for colour in colours.tolist()], np.uint8)
             return labels[indices], "colours"
-    if len(used) > _FEW_VALUES:
-        # Few colours turn a photograph's smooth parts into broad bands, but of similar colours.
-        steps = np.diff(
-            palette.take(run_lengths(indices)[0], axis=0, mode="clip").astype(np.int16), axis=0
-        )
-        if _is_textured(indices, 16 if np.median(np.abs(steps).max(axis=1)) < 32 else 4):
-            raise _photograph(path)
+    if is_quantized_photograph(indices, palette, len(used)):
+        raise _photograph(path)
     return as_labels(indices, path), "own palette"
 
 
@@ -118,7 +117,7 @@ def _decode_colours(raster: Raster, path: Path, table: dict[int, int]) -> tuple[
     if (colours == (colours & 255) * 0x010101).all():
         return _decode_greys(packed.astype(np.uint8), path, lossy=lossy)
     some_colours = np.unique(colours[:: len(colours) // 10_000 + 1])
-    if lossy or (len(some_colours) > _FEW_VALUES and _is_textured(packed)):
+    if lossy or (len(some_colours) > FEW_VALUES and is_textured(packed)):
         raise _photograph(path)
     row, column = np.unravel_index(lengths[: known.argmin()].sum(), packed.shape)
     raise InputError(
@@ -132,27 +131,12 @@ def _decode_greys(greys: np.ndarray, path: Path, *, lossy: bool) -> tuple[np.nda
     values = np.unique(run_lengths(greys)[0])
     if set(values.tolist()) <= {0, 255} or set(values.tolist()) <= {0, 65535}:
         return (greys > 0).astype(np.uint8), "black and white"
-    if lossy or len(values) > _FEW_VALUES:
-        if greys.dtype == np.uint8 and _is_soft_black_and_white(greys):
+    if lossy or len(values) > FEW_VALUES:
+        if greys.dtype == np.uint8 and is_soft_black_and_white(greys):
             return (greys > 127).astype(np.uint8), "black and white"
-        if lossy or _is_textured(greys):
+        if lossy or is_textured(greys):
             raise _photograph(path)
     return as_labels(greys, path), "numbers"
-
-
-def _is_soft_black_and_white(greys: np.ndarray) -> bool:
-    """Whether only thin edges and JPEG's ringing lie between black and white."""
-    extreme = (greys < 8) | (greys > 247)
-    near = extreme[:-4, :-4] | extreme[4:, 4:] | extreme[:-4, 4:] | extreme[4:, :-4]
-    between = np.count_nonzero((greys >= _DARK) & (greys < 192))
-    return bool(np.count_nonzero(greys >= 192) > between and near.sum() > 0.99 * near.size)
-
-
-def _is_textured(values: np.ndarray, run_length: int = 4) -> bool:
-    """Whether, outside its plain ground, a picture changes value within `run_length` pixels."""
-    run_values, lengths = run_lengths(values)
-    figure = run_values != run_values[lengths.argmax()]
-    return lengths[figure].sum() < run_length * np.count_nonzero(figure)
 
 
 def _photograph(path: Path) -> PhotographError:

@@ -1,6 +1,5 @@
 """EXIF orientation."""
 
-import struct
 from contextlib import suppress
 
 import numpy as np
@@ -19,7 +18,7 @@ def exif_orientation(exif: bytes | None) -> int:
         from PIL import Image
 
         tags = Image.Exif()
-        with suppress(SyntaxError, struct.error):
+        with suppress(Exception):  # Pillow raises every kind of error on it.
             tags.load(exif)
             return valid_orientation(tags.get(ORIENTATION_TAG))
     return 1

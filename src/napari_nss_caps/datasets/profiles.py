@@ -26,16 +26,23 @@ def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
             return pixels
         converted = _transform(pixels, profile, space)
         return converted[..., 1] if space == "gray" else converted
-    if space == "cmyk":
-        white = np.iinfo(pixels.dtype).max
-        paper = (white - pixels).astype(np.uint32)
-        return ((paper[..., :3] * paper[..., 3:] + white // 2) // white).astype(pixels.dtype)
-    return pixels
+    return _without_inks(pixels) if space == "cmyk" else pixels
 
 
 def alters_colours(profile: bytes | None) -> bool:
     """Tell whether there is a profile, and one that is not sRGB."""
     return bool(profile) and not _is_srgb(profile)
+
+
+def _without_inks(cmyk: np.ndarray) -> np.ndarray:
+    """Give the light that the inks leave, as programs do for CMYK without a profile."""
+    import cv2
+
+    rgb = np.empty((*cmyk.shape[:2], 3), cmyk.dtype)
+    past_black, scale = ~cmyk[..., 3], 1 / np.iinfo(cmyk.dtype).max
+    for channel in range(3):
+        rgb[..., channel] = cv2.multiply(~cmyk[..., channel], past_black, scale=scale)
+    return rgb
 
 
 def _space_of(profile: bytes) -> str:
@@ -71,4 +78,7 @@ def _is_srgb(profile: bytes) -> bool:
         return False
     levels = np.arange(0, 256, 15, dtype=np.uint8)
     probe = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(1, -1, 3)
-    return bool(np.abs(_transform(probe, profile, "rgb").astype(int) - probe).max() <= 1)
+    try:
+        return bool(np.abs(_transform(probe, profile, "rgb").astype(int) - probe).max() <= 1)
+    except imagecodecs.CmsError:
+        return False  # Converting the pixels reports what is wrong with it.

@@ -18,7 +18,7 @@ class Header:
     orientation: int
     profile: bytes | None
     bits: int = 8
-    """Of one channel. It is 8 for the formats that are left to Pillow, whatever they hold."""
+    """Of one channel. It is 8 wherever Pillow reads the header, whatever the file holds."""
 
     @property
     def upright_shape(self) -> tuple[int, int]:

@@ -10,7 +10,9 @@ from napari_nss_caps.core.files import PathLike, atomic_write
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(
+    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]"
+)  # Also in their full-width forms.
 
 
 def write_table(

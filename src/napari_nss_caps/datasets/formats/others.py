@@ -1,7 +1,8 @@
-"""BMP, GIF, Netpbm with PFM, AVIF and JPEG 2000, which are rare enough to leave to Pillow."""
+"""BMP, GIF, Netpbm with PFM, AVIF and JPEG 2000, whose headers Pillow reads."""
 
 from typing import TYPE_CHECKING, BinaryIO
 
+import imagecodecs
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 MARKS = b""
 _FORMATS = ("BMP", "GIF", "PPM", "AVIF", "JPEG2000")
 _COLOURS: dict[str, Colour] = {"P": "palette", "CMYK": "cmyk", "RGB": "rgb", "RGBA": "rgb"}
+_TWELVE_BITS = 0x20
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"hevx")
 
 
@@ -32,6 +34,9 @@ def read_raster(file: BinaryIO) -> Raster:
         return Raster(header, np.array(image), palette=palette)
     if header.format == "PPM" and image.mode in ("L", "I", "RGB"):
         return Raster(header, _netpbm_counts(file, header.colour))
+    # Asked for one frame of an animation, imagecodecs aborts the process.
+    if header.format == "AVIF" and not getattr(image, "is_animated", False):
+        return Raster.from_samples(header, _avif_samples(file))
     return Raster.from_samples(header, np.array(image))
 
 
@@ -65,6 +70,17 @@ def _header(image: "ImageFile") -> Header:
         valid_orientation(image.getexif().get(ORIENTATION_TAG)),
         image.info.get("icc_profile"),
     )
+
+
+def _avif_samples(file: BinaryIO) -> np.ndarray:
+    """Decode without Pillow, which has its own pixel limit, and stretch 10 or 12 bits to 16."""
+    file.seek(0)
+    content = file.read()
+    samples = imagecodecs.avif_decode(content)
+    if samples.dtype == np.uint16:
+        bits = 12 if content[content.index(b"av1C") + 6] & _TWELVE_BITS else 10
+        return samples << (16 - bits) | samples >> (2 * bits - 16)
+    return samples
 
 
 def _netpbm_counts(file: BinaryIO, colour: Colour) -> np.ndarray:
