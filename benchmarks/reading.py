@@ -1,4 +1,4 @@
-"""Time reading and writing against napari's own, and opening a VOC dataset of the official size.
+"""Time reading against napari's reader, writing, and opening a VOC dataset of the official size.
 
 Run as `python benchmarks/reading.py [--keep FOLDER] [PART...]`. Beside each ratio stands the share
 of our time that the one serial step of the codec takes alone, on bytes that are in memory.
@@ -18,7 +18,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
-from napari_builtins.io import napari_get_reader, napari_write_image, napari_write_labels
+from napari_builtins.io import napari_get_reader
 from PIL import Image
 from skimage import data
 from timing import median_seconds, print_ratio
@@ -50,8 +50,8 @@ def mask(width: int, height: int) -> np.ndarray:
     return np.array(coarse.resize((width, height), Image.Resampling.BICUBIC)) // 100 * 7
 
 
-def save_mask(path: Path, pixels: np.ndarray) -> None:
-    picture = Image.fromarray(mask(*pixels.shape[1::-1]))
+def save_mask(path: Path, labels: np.ndarray) -> None:
+    picture = Image.fromarray(labels)
     picture.putpalette(VOC_PALETTE.tobytes())
     picture.save(path)
 
@@ -67,7 +67,10 @@ KINDS: dict[str, tuple[str, Callable[[Path, np.ndarray], object]]] = {
         "a.png",
         lambda path, pixels: path.write_bytes(imagecodecs.png_encode(sixteen_bits(pixels), 1)),
     ),
-    "Palette mask": ("a_labels.png", save_mask),
+    "Palette mask": (
+        "a_labels.png",
+        lambda path, pixels: save_mask(path, mask(*pixels.shape[1::-1])),
+    ),
     "TIFF": ("a.tif", pillow()),
     "TIFF, LZW": ("a.tif", partial(tifffile.imwrite, compression="lzw", predictor=True)),
 }
@@ -165,21 +168,28 @@ def time_cold_start(folder: Path) -> None:
         print_ratio(f"A new process, {name}", times[name], "napari's reader", times["napari"])
 
 
+def write_anew(write: Callable[[Path, np.ndarray], object], path: Path, values: np.ndarray) -> None:
+    """Replacing a file would make some file systems flush it, which a new result does not."""
+    path.unlink(missing_ok=True)
+    write(path, values)
+
+
 def time_writing(folder: Path) -> None:
     for width, height in SIZES:
         labels = mask(width, height)
         depth = photograph(width, height)[..., 1] + np.float32(1)
-        for name, values, ours, napari in [
-            ("labels.png", labels, nc.write_labels, napari_write_labels),
-            ("depth.tif", depth, nc.write_depth, napari_write_image),
+        for name, values, ours, peer_name, peer in [
+            ("labels.png", labels, nc.write_labels, "Pillow", save_mask),
+            ("depth.tif", depth, nc.write_depth, "tifffile.imwrite", tifffile.imwrite),
         ]:
             calls = {
-                "ours": partial(ours, folder / f"our {name}", values, overwrite=True),
-                "napari": partial(napari, str(folder / name), values, {}),
+                "ours": partial(write_anew, ours, folder / name, values),
+                "peer": partial(write_anew, peer, folder / name, values),
             }
-            times = median_seconds(calls, 1 if width > 2000 else 5)
-            case = f"Write {name}, {width} x {height}"
-            print_ratio(case, times["ours"], "napari's writer", times["napari"])
+            times = median_seconds(calls, 3 if width > 2000 else 9)
+            print_ratio(
+                f"Write {name}, {width} x {height}", times["ours"], peer_name, times["peer"]
+            )
 
 
 def time_opening(folder: Path) -> None:

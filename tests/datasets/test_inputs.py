@@ -35,6 +35,7 @@ def test_results_of_an_earlier_run_are_not_input(put, photo, labels, ranges, tmp
     for name in ("a.jpg", "bottle_labels.png", "old/a_preview.jpg"):
         put(name, photo)
     put("old/a_relative_depth.tif", ranges)
+    put("old/a_filled_depth.tif", ranges)
     put("older/a_labels.png", labels)
     assert names(tmp_path) == ["a", "bottle_labels"]
 

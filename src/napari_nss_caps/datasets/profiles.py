@@ -7,12 +7,11 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from napari_nss_caps.datasets.reading import THREADS
+from napari_nss_caps.datasets.threads import threads_for
 
 _SPACES = {1: "gray", 3: "rgb", 4: "cmyk"}
 _RELATIVE_COLORIMETRIC = 1
 _BLACK_POINT_COMPENSATION = 0x2000
-_BAND_VALUES = 1_000_000
 
 
 def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
@@ -65,7 +64,7 @@ def _transform(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
             out=out,
         )
 
-    count = min(THREADS, len(pixels), 1 + pixels.size // _BAND_VALUES)
+    count = min(threads_for(pixels.nbytes), len(pixels))
     with ThreadPoolExecutor(count) as pool:
         list(pool.map(convert, np.array_split(pixels, count), np.array_split(converted, count)))
     return converted

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.decoding import read_header
-from napari_nss_caps.datasets.reading import THREADS
+from napari_nss_caps.datasets.threads import READ_AHEAD_NAME, THREADS
 
 Item = TypeVar("Item")
 Content = TypeVar("Content")
@@ -33,7 +33,7 @@ def read_ahead(
         photograph: The image file whose header tells an item's size. After an item that has
             none, such as an array that a generator will refill, no other is taken early.
     """
-    pool = ThreadPoolExecutor(THREADS, "nss-caps-read")
+    pool = ThreadPoolExecutor(THREADS, READ_AHEAD_NAME)
     waiting: deque[tuple[Item, Future[Content]]] = deque()
     sizes: deque[int] = deque()
     try:

@@ -10,9 +10,6 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
 from napari_nss_caps.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES
 
-THREADS = min(os.cpu_count() or 1, 8)
-"""How many threads share the decoding of one file, or of a folder."""
-
 
 def check_file(path: PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> int:
     """Give the size of `path`, which must be a file of at most `limit` bytes."""

@@ -12,6 +12,7 @@ import numpy as np
 from isal import igzip_lib
 
 from napari_nss_caps.datasets.formats.png_chunks import Layout, assemble
+from napari_nss_caps.datasets.threads import threads_for
 
 _PACKED_BAND_BYTES = 2**16
 _MOST_BAND_BYTES = 2**21
@@ -23,21 +24,26 @@ def decode_rows(layout: Layout, packed: Iterator[bytes]) -> np.ndarray:
     rows = np.empty((1 + layout.height, layout.width, layout.channels), f"u{layout.bits // 8}")
     rows[0] = top = 0
     bands = _inflate(packed, layout.height, 1 + rows[0].nbytes)
-    band = next(bands)
-    with ThreadPoolExecutor(1) as pool:
-        while top + len(band) < layout.height:
-            coming = pool.submit(next, bands)
-            _unfilter(layout, band, rows[top:])
-            top, band = top + len(band), coming.result()
-    _unfilter(layout, band, rows[top:])
+    for band in _one_ahead(bands) if threads_for(rows.nbytes) > 1 else bands:
+        _unfilter(layout, band, rows[top : top + 1 + len(band)])
+        top += len(band)
     return rows[1:]
+
+
+def _one_ahead(bands: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    band = next(bands, None)
+    with ThreadPoolExecutor(1) as pool:
+        while band is not None:
+            coming = pool.submit(next, bands, None)
+            yield band
+            band = coming.result()
 
 
 def _inflate(packed: Iterator[bytes], height: int, row_bytes: int) -> Iterator[np.ndarray]:
     """Yield bands of whole rows as bytes. The first byte of each row names its filter."""
     inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_ZLIB)
     rest = b""
-    while True:
+    while height:
         more = bytearray()
         while (
             inflater.needs_input
@@ -56,7 +62,7 @@ def _inflate(packed: Iterator[bytes], height: int, row_bytes: int) -> Iterator[n
 
 def _unfilter(layout: Layout, band: np.ndarray, rows: np.ndarray) -> None:
     """Fill in the rows below the first of `rows`, which a filter may refer to."""
-    rows, stored = rows[: 1 + len(band)], rows.dtype.newbyteorder(">")
+    stored = rows.dtype.newbyteorder(">")
     if not band[:, 0].any():  # No filters, as in most masks.
         rows[1:] = band[:, 1:].view(stored).reshape(rows[1:].shape)
         return

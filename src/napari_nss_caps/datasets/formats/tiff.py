@@ -12,13 +12,12 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.limits import check_pixels
 from napari_nss_caps.datasets.orientation import ORIENTATION_TAG, valid_orientation
 from napari_nss_caps.datasets.raster import Colour, Header, Raster
-from napari_nss_caps.datasets.reading import THREADS
+from napari_nss_caps.datasets.threads import threads_for
 
 MARKS = rb"II[*+]\0|MM\0[*+]"
 _WHITE_IS_ZERO, _YCBCR = 0, 6
 _COLOURS: dict[int, Colour] = {0: "grey", 1: "grey", 2: "rgb", 3: "palette", 5: "cmyk", 6: "rgb"}
 _MOST_SAMPLES = 5  # CMYK and alpha.
-_THREADED_BYTES = 2**18
 
 
 class StackError(InputError):
@@ -41,8 +40,7 @@ def read_raster(file: BinaryIO) -> Raster:
         ):
             raise ValueError("its pixels end early")
         # tifffile knows which layouts gain from threads, but would take only half of the cores.
-        threads = THREADS if page.maxworkers and page.nbytes > _THREADED_BYTES else 1
-        samples = page.asarray(maxworkers=threads)
+        samples = page.asarray(maxworkers=threads_for(page.nbytes) if page.maxworkers else 1)
         if page.axes == "SYX":
             samples = np.moveaxis(samples, 0, -1)
         if header.colour == "palette":
