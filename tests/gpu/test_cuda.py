@@ -13,6 +13,8 @@ import napari_nss_caps as nc
 from napari_nss_caps.cli.main import app
 from napari_nss_caps.core.gpu_memory import GpuMemoryWarning
 
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
 
 @pytest.fixture(scope="module")
 def photographs():
