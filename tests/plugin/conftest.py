@@ -81,8 +81,11 @@ class User:
         return self.widgets[-1]
 
     def wait(self):
+        from napari_nss_caps.plugin.widgets.runner import Runner
+
+        runners = [each for widget in self.widgets for each in widget.findChildren(Runner)]
         self.qtbot.wait(1)
-        self.qtbot.waitUntil(lambda: not any(w.runner.busy for w in self.widgets), timeout=300_000)
+        self.qtbot.waitUntil(lambda: not any(each.busy for each in runners), timeout=300_000)
 
     def run(self, widget):
         """Press the main button, and give the widget's layers by role."""

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from napari.utils.notifications import notification_manager
 from npe2 import PluginManager
 from PIL import Image
 from qtpy.QtWidgets import QFileDialog
@@ -124,3 +125,13 @@ def test_naparis_own_writers_stay_the_default(tmp_path):
     with Image.open(tmp_path / "a.png") as grey:
         assert grey.mode == "L"
     assert sorted(path.stem for path in (tmp_path / "all").iterdir()) == ["grey", "mask"]
+
+
+def test_the_dialog_says_which_layers_a_file_does_not_hold(
+    make_napari_viewer, monkeypatch, tmp_path
+):
+    viewer = make_napari_viewer()
+    viewer.add_labels(LABELS)
+    viewer.add_image(PHOTO, name="photo")
+    save_in_dialog(viewer, monkeypatch, tmp_path / "a.png", "palette PNG")
+    assert notification_manager.records.pop().message == "a.png does not hold these layers: photo."

@@ -8,6 +8,7 @@ import numpy as np
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.datasets.palette import VOC_PALETTE
 from napari_nss_caps.layers.keys import CLASS_NAMES
+from napari_nss_caps.layers.text import plain
 
 LayerTuple = tuple[Any, dict[str, Any], str]
 
@@ -37,5 +38,6 @@ def instances_layer(instances: np.ndarray, *, name: str, **options: Any) -> Laye
 def _layer(data: np.ndarray, column: str, names: list[str], options: dict[str, Any]) -> LayerTuple:
     colours = np.column_stack([VOC_PALETTE / 255, np.ones(len(VOC_PALETTE))])
     colours[0] = 0
-    style = {"colormap": colours, "features": {column: [*names, "void"]}, "opacity": 0.7}
+    features = {column: [*map(plain, names), "void"]}  # For napari's status bar and tooltips.
+    style = {"colormap": colours, "features": features, "opacity": 0.7}
     return data, style | options, "labels"

@@ -1,6 +1,7 @@
 """Library calls as data, so that what a widget runs, records and copies as Python is one thing."""
 
 import pkgutil
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
@@ -15,6 +16,8 @@ from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.layers.source import Source
 
 PACKAGE = "napari_nss_caps"
+_importing = threading.Lock()
+"""Two workers that import torch at once can each be handed the other's half-made modules."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Step:
         if isinstance(self.function, Ref):
             function = resolve(self.function, values)
         else:
-            function = pkgutil.resolve_name(self.full_name)
+            with _importing:
+                function = pkgutil.resolve_name(self.full_name)
         settings = {name: resolve(value, values) for name, value in self.settings.items()}
         if self.full_name.startswith(PACKAGE) and "progress" in signature(function).parameters:
             settings["progress"] = progress

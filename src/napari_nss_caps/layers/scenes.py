@@ -11,6 +11,7 @@ from napari_nss_caps.datasets.pairing import other_view
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.layers.keys import ROLE, SCENE, SOURCE, UNIT
 from napari_nss_caps.layers.labels import LayerTuple
+from napari_nss_caps.layers.text import plain
 
 
 def image_layer(image: np.ndarray, name: str, metadata: dict[str, Any]) -> LayerTuple:
@@ -52,7 +53,7 @@ def stereo_layers(source: Input) -> list[LayerTuple]:
     try:
         others = view_layers(Input(pair.name, pair))
     except InputError as error:
-        warnings.warn(f"The other view is not shown. {error}", stacklevel=2)
+        warnings.warn(plain(f"The other view is not shown. {error}"), stacklevel=2)
         return layers
     for _, options, _ in others:
         options["visible"] = False

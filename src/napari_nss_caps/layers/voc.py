@@ -1,4 +1,4 @@
-"""VOC samples as layers."""
+"""VOC samples as layers, and boxes back from one."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_nss_caps.core.limits import VOID
+from napari_nss_caps.datasets.boxes import Box
 from napari_nss_caps.datasets.palette import VOC_CLASSES, VOC_PALETTE
 from napari_nss_caps.datasets.voc_sample import VOCSample
 from napari_nss_caps.layers.keys import ROLE, SOURCE
@@ -64,3 +65,18 @@ def _boxes_layer(sample: VOCSample, class_names: Sequence[str]) -> LayerTuple:
             "edge_width": max(extent, 1) / 300,
         }
     return list(rectangles), options, "shapes"
+
+
+def boxes_of(layer: LayerTuple) -> list[Box]:
+    """Give the pixels inside each shape's bounds as VOC counts them: from 1, with both ends."""
+    shapes, options, _ = layer
+    features = options["features"]
+    boxes = []
+    for shape, name, difficult in zip(
+        shapes, features["class"], features["difficult"], strict=True
+    ):
+        top, left = (max(round(side + 1.5), 1) for side in shape.min(axis=0).tolist())
+        bottom, right = (max(round(side + 0.5), 1) for side in shape.max(axis=0).tolist())
+        name = name if isinstance(name, str) and name else "object"
+        boxes.append(Box(name, left, top, right, bottom, bool(difficult)))
+    return boxes

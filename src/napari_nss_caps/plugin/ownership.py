@@ -1,15 +1,13 @@
 """Which layers the plugin may update or remove: those that it made and nobody has painted on."""
 
-import zlib
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Image, Layer
 
+from napari_nss_caps.layers.fingerprints import fingerprint
 from napari_nss_caps.layers.labels import LayerTuple
-from napari_nss_caps.layers.lazy import LazyPlanes
 from napari_nss_caps.plugin.refill import can_refill, refill
 
 _CLAIM = "nss_caps_claim"
@@ -23,6 +21,7 @@ class Claim(NamedTuple):
     widget: str
     role: str
     name: str
+    colormap: str | None
     fingerprint: int
 
 
@@ -32,25 +31,32 @@ def claim_on(layer: Layer) -> Claim | None:
     return claim if isinstance(claim, Claim) and claim.layer == str(layer.unique_id) else None
 
 
+def is_duplicate(layer: Layer) -> bool:
+    return _CLAIM in layer.metadata and claim_on(layer) is None
+
+
 def claim(layer: Layer, made: LayerTuple, source: Hashable, widget: str, role: str) -> None:
     """Mark `layer` as what `widget` made from the layer whose id is `source`."""
-    data, options, _ = made
+    look = (made[1]["name"], _colormap_name(made))
     layer.metadata[_CLAIM] = Claim(
-        str(layer.unique_id),
-        str(source),
-        widget,
-        role,
-        options["name"],
-        _fingerprint(layer, data, options.get("features", {})),
+        str(layer.unique_id), str(source), widget, role, *look, fingerprint(made)
     )
+
+
+def contents(layer: Layer) -> LayerTuple:
+    """A layer as far as the user can paint or draw on it."""
+    return layer.data, {"features": getattr(layer, "features", {})}, type(layer).__name__.lower()
 
 
 def is_edited(layer: Layer) -> bool:
     """Whether a claimed layer has been painted or drawn on."""
     held = claim_on(layer)
-    return held is not None and held.fingerprint != _fingerprint(
-        layer, layer.data, getattr(layer, "features", {})
-    )
+    return held is not None and held.fingerprint != fingerprint(contents(layer))
+
+
+def is_precious(layer: Layer) -> bool:
+    """Whether a layer must be neither changed nor removed."""
+    return claim_on(layer) is None or bool(layer.locked) or is_edited(layer)
 
 
 def results_of(viewer: ViewerModel, source: Hashable, widget: str) -> dict[str, Layer]:
@@ -78,22 +84,23 @@ def publish(
     """
     data, options, kind = layer_data
     layer = results_of(viewer, source, widget).get(role)
-    if layer is not None and (is_edited(layer) or not can_refill(layer, layer_data)):
+    if layer is not None and (is_precious(layer) or not can_refill(layer, layer_data)):
         withdraw(viewer, [layer])
         layer = None
-    # A hidden layer is not sliced, so a lazy one computes nothing before it is in place.
     visible = options.get("visible", True)
     if layer is None:
+        # Hidden, or a lazy layer would compute its first slice before it is given the viewer's.
         layer = Layer.create(data, {**options, "visible": False}, kind)
         selection = list(viewer.layers.selection)
         viewer.add_layer(layer)
         viewer.layers.selection = selection
     else:
         visible = (visible and reveal) or layer.visible
-        if layer.visible and kind != "vectors":
-            layer.visible = False
-        if layer.name == layer.metadata[_CLAIM].name:
+        before = layer.metadata[_CLAIM]
+        if layer.name == before.name:
             layer.name = options["name"]
+        if _colormap_name(layer_data) != before.colormap:
+            layer.colormap = options["colormap"]
         refill(viewer, layer, layer_data)
     claim(layer, layer_data, source, widget, role)
     if visible and not layer.visible:
@@ -102,34 +109,27 @@ def publish(
 
 
 def hide_other_maps(viewer: ViewerModel, source: Hashable, widget: str) -> None:
-    """Hide other widgets' maps of a source: their colours and colour bars would mix with ours."""
+    """Hide other widgets' maps of a source: their colours and veils would mix with ours."""
     for layer in viewer.layers:
         held = claim_on(layer)
         is_theirs = held is not None and held.source == str(source) and held.widget != widget
-        if is_theirs and isinstance(layer, Image) and layer.colorbar.visible:
+        if is_theirs and isinstance(layer, Image) and layer.visible and not layer.rgb:
             layer.visible = False
 
 
 def withdraw(viewer: ViewerModel, layers: Sequence[Layer]) -> None:
-    """Remove claimed layers, but leave to the user those that they have worked on."""
+    """Remove claimed layers, but leave to the user those that are precious."""
     if not layers:
         return
     with viewer.layers.batched_update():  # Or napari collects garbage after each.
         for layer in layers:
-            if is_edited(layer):
+            if is_precious(layer):
+                layer.name = f"{layer.name} ({'edited' if is_edited(layer) else 'kept'})"
                 del layer.metadata[_CLAIM]
-                layer.name = f"{layer.name} (edited)"
             else:
                 viewer.layers.remove(layer)
 
 
-def _fingerprint(layer: Layer, data: Any, features: Any) -> int:
-    if isinstance(layer, Shapes):
-        corners = [np.asarray(shape, np.float32).tolist() for shape in data]
-        notes = [list(map(str, features[column])) for column in features]
-        return zlib.crc32(repr((corners, notes)).encode())
-    if not isinstance(layer, Labels):
-        return 0
-    if isinstance(data, LazyPlanes):
-        return len(data.edited)
-    return zlib.crc32(np.ascontiguousarray(data).data)
+def _colormap_name(made: LayerTuple) -> str | None:
+    colormap = made[1].get("colormap") if made[2] == "image" else None
+    return colormap["name"] if isinstance(colormap, dict) else colormap

@@ -8,12 +8,13 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari_nss_caps.layers.items import item_names
 from napari_nss_caps.layers.keys import DATASET, INDEX, ROLE
 from napari_nss_caps.layers.labels import LayerTuple
-from napari_nss_caps.plugin.ownership import claim, claim_on, is_edited, withdraw
+from napari_nss_caps.plugin.ownership import claim, claim_on, is_duplicate, is_precious, withdraw
 from napari_nss_caps.plugin.refill import can_refill, refill
 
 Item = tuple[str, str]
 """A dataset's folder, and an item's name."""
 _SHELVED = "nss_caps_shelved"
+_BEGUN_ON = "nss_caps_begun_on"
 _OWNER = "pages"
 
 
@@ -24,9 +25,14 @@ def item_of(metadata: dict) -> Item | None:
     return str(metadata[DATASET].root), item_names(metadata[DATASET])[metadata[INDEX]]
 
 
-def is_shelved(layer: Layer) -> bool:
-    """Whether `layer` is waiting for its item to come back."""
-    return _SHELVED in layer.metadata
+def shelved_for(layer: Layer) -> Item | None:
+    """The item that `layer` is waiting for, if it is hidden until that comes back."""
+    return layer.metadata.get(_SHELVED, [None])[0]
+
+
+def begun_on(layer: Layer) -> Item | None:
+    """The item that was shown when an annotation layer was added."""
+    return layer.metadata.get(_BEGUN_ON)
 
 
 class Pages:
@@ -36,18 +42,17 @@ class Pages:
         self._viewer = viewer
         self.item: Item | None = None
         self.turning = False
-        self._unrelated: set[Layer] = set()
         # Strokes and results know their image by its identity, so the same layer must come back.
         self._images: dict[Item, list[Layer]] = {}
 
-    def turn_to(self, made: Sequence[LayerTuple]) -> None:
+    def turn_to(self, made: Sequence[LayerTuple], *, keep_view: bool) -> None:
         """Show the item that `made` was read from. Layers of it in the viewer are taken over."""
         item = item_of(made[0][1]["metadata"])
         assert item is not None
         self.turning = True
         try:
             leaving = [] if item == self.item else self._belongings()
-            precious = [each for each in leaving if claim_on(each) is None or is_edited(each)]
+            precious = list(filter(is_precious, leaving))
             if precious:
                 self._shelve(precious, leaving)
             spare = [each for each in leaving if each not in precious]
@@ -56,34 +61,37 @@ class Pages:
             withdraw(self._viewer, [each for each in spare if each not in reused])
         finally:
             self.turning = False
-        if item != self.item:
+        if item != self.item and not keep_view:
             self._viewer.fit_to_view()
         self.item = item
+
+    def take_in(self, layer: Layer) -> None:
+        """Let a layer that has just been added go with the item, if it is an annotation of it."""
+        is_annotation = isinstance(layer, Labels | Shapes | Points)
+        if is_annotation and self.item and item_of(layer.metadata) in (None, self.item):
+            layer.metadata[_BEGUN_ON] = self.item
 
     def _belongings(self) -> list[Layer]:
         """The item's layers, the results made from them, and annotations begun while it showed."""
         if self.item is None:
             return []
-        layers = [layer for layer in self._viewer.layers if not is_shelved(layer)]
+        layers = [layer for layer in self._viewer.layers if not shelved_for(layer)]
         own = {str(layer.unique_id) for layer in layers if item_of(layer.metadata) == self.item}
 
         def belongs(layer: Layer) -> bool:
             if (held := claim_on(layer)) is not None:
                 return held.layer in own or held.source in own
-            is_new = layer not in self._unrelated and item_of(layer.metadata) in (None, self.item)
-            return is_new and isinstance(layer, Labels | Shapes | Points)
+            return begun_on(layer) == self.item
 
         return list(filter(belongs, layers))
 
     def _open(self, item: Item, made: Sequence[LayerTuple], spare: Sequence[Layer]) -> list[Layer]:
         """Show an item, in `spare` layers where they fit, and give the layers that it is in."""
         layers = self._viewer.layers
-        returning = [layer for layer in layers if layer.metadata.get(_SHELVED, [None])[0] == item]
-        if item != self.item:
-            self._unrelated = set(layers) - set(returning)
+        returning = [layer for layer in layers if shelved_for(layer) == item]
         for layer in returning:
             layer.visible = layer.metadata.pop(_SHELVED)[1]
-        known = [*layers, *self._images.pop(item, [])]
+        known = [each for each in (*layers, *self._images.pop(item, [])) if not is_duplicate(each)]
         own = {each.metadata[ROLE]: each for each in known if item_of(each.metadata) == item}
         free = {each.metadata[ROLE]: each for each in spare if item_of(each.metadata) and not own}
         shown: dict[str, Layer] = {}

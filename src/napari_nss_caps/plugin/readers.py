@@ -10,28 +10,37 @@ import numpy as np
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.array_files import list_variables
+from napari_nss_caps.datasets.formats.tiff import StackError
 from napari_nss_caps.datasets.images import read_image
 from napari_nss_caps.datasets.inputs import Input, folder_pairs
-from napari_nss_caps.datasets.labels import SBD_VARIABLES, classes_of_mask, read_mask
+from napari_nss_caps.datasets.labels import SBD_VARIABLES
 from napari_nss_caps.datasets.mask_pixels import PhotographError, seems_in_voc_colours
 from napari_nss_caps.datasets.pairing import Pair, find_pair
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.range_maps import read_depth, read_plane
 from napari_nss_caps.datasets.reading import absolute, check_file, list_folder, some_of
-from napari_nss_caps.datasets.tiff import StackError
 from napari_nss_caps.datasets.voc import NoSamplesError, VOCDataset
-from napari_nss_caps.datasets.voc_classes import infer_class_names
+from napari_nss_caps.datasets.voc_classes import read_named_mask
 from napari_nss_caps.layers.items import Dataset, item_layers
 from napari_nss_caps.layers.keys import ROLE, SOURCE
 from napari_nss_caps.layers.labels import LayerTuple, labels_layer
 from napari_nss_caps.layers.scenes import image_layer, range_layer, stereo_layers
+from napari_nss_caps.layers.text import plain
 
 Paths = str | list[str]
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerTuple]] | None:
     """Accept every local path. One that matched by chance opens as what it is."""
-    return None if "://" in str(path) else read_layers
+    return None if "://" in str(path) else _read_for_napari
+
+
+def _read_for_napari(path: Paths) -> list[LayerTuple]:
+    try:
+        return read_layers(path)
+    except InputError as error:
+        error.args = (plain(str(error)),)  # napari shows it in a label.
+        raise
 
 
 def read_layers(path: Paths | Path) -> list[LayerTuple]:
@@ -68,7 +77,7 @@ def _first_item(dataset: Dataset) -> list[LayerTuple]:
             failures.append(str(error))
             continue
         if failures:
-            warnings.warn(f"Skipped {some_of(failures, 3)}", stacklevel=2)
+            warnings.warn(plain(f"Skipped {some_of(failures, 3)}"), stacklevel=2)
         return layers
     raise InputError(some_of(failures, 3) or f"{dataset.root}: the list is empty. Choose another.")
 
@@ -86,7 +95,7 @@ def _file_layers(path: Path) -> list[LayerTuple]:
     if pair.layout != "plain" and pair.range:
         raise pair.missing_partner()
     if pair.layout == "live" and pair.image:
-        warnings.warn(str(pair.missing_partner()), stacklevel=2)
+        warnings.warn(plain(str(pair.missing_partner())), stacklevel=2)
         return stereo_layers(Input(pair.name, pair))
     try:
         return _lone_mask(path) if _is_sbd(path) else _lone_map(path, pair) or _lone_picture(path)
@@ -108,9 +117,7 @@ def _is_sbd(path: Path) -> bool:
 
 
 def _lone_mask(path: Path) -> list[LayerTuple]:
-    classes = classes_of_mask(path)
-    labels = read_mask(path, classes)[0]
-    names = classes.names if classes else infer_class_names([str(path)], [])
+    labels, names = read_named_mask(path)
     return [labels_layer(labels, names, name=path.stem, metadata={ROLE: "classes", SOURCE: path})]
 
 

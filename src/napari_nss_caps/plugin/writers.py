@@ -1,16 +1,16 @@
 """The napari writers. Each picks the layers that it needs from those being saved."""
 
-import inspect
+import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.utils.notifications import show_warning
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import check_writable
-from napari_nss_caps.datasets.boxes import Box
 from napari_nss_caps.datasets.class_lists import find_class_list
 from napari_nss_caps.datasets.depth_writers import write_depth
 from napari_nss_caps.datasets.label_writers import checked_labels, write_class_names, write_labels
@@ -23,8 +23,11 @@ from napari_nss_caps.datasets.safe_names import safe_name
 from napari_nss_caps.datasets.voc_classes import numbered_classes
 from napari_nss_caps.datasets.voc_folders import enclosing_part
 from napari_nss_caps.datasets.voc_writer import write_voc
-from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SCENE, SOURCE, UNIT
+from napari_nss_caps.layers.fingerprints import fingerprint
+from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SAVED, SCENE, SOURCE, UNIT
 from napari_nss_caps.layers.labels import LayerTuple
+from napari_nss_caps.layers.text import plain
+from napari_nss_caps.layers.voc import boxes_of
 
 
 class _Saved:
@@ -32,6 +35,7 @@ class _Saved:
 
     def __init__(self, layers: list[LayerTuple]) -> None:
         self.left = list(layers)
+        self.taken: list[LayerTuple] = []
 
     def take(self, layer_type: str, *roles: str | None) -> LayerTuple | None:
         """Take the layer with the earliest of `roles`, where `None` is a layer without a role."""
@@ -45,7 +49,8 @@ class _Saved:
                 names = some_of([_name(self.left[index]) for index in fitting])
                 raise InputError(f"layers: any of {names} could be meant. Select one of them.")
             if fitting:
-                return self.left.pop(fitting[0])
+                self.taken.append(self.left.pop(fitting[0]))
+                return self.taken[-1]
         return None
 
     def need(self, what: str, layer_type: str, *roles: str | None) -> LayerTuple:
@@ -71,12 +76,16 @@ def _writer(
             try:
                 written = write(target, saved, overwrite)
             except InputError as error:
-                if not from_dialog:  # `layer.save` swallows the error, and its cause with it.
-                    warnings.warn(str(error), stacklevel=2)
+                if from_dialog:
+                    raise InputError(plain(str(error))) from error
+                _warn(str(error), from_dialog)  # `layer.save` swallows the error and its cause.
                 raise
+            for layer in saved.taken:
+                if layer[2] != "image":
+                    _metadata(layer)[SAVED] = fingerprint(layer)
             if saved.left:
                 names = some_of([_name(layer) for layer in saved.left])
-                warnings.warn(f"{target.name} does not hold these layers: {names}.", stacklevel=2)
+                _warn(f"{target.name} does not hold these layers: {names}.", from_dialog)
             return [str(file) for file in written]
 
         save.__doc__ = write.__doc__
@@ -89,7 +98,14 @@ def _writer(
 def save_labels(path: Path, saved: _Saved, overwrite: bool) -> list[Path]:
     """Write a Labels layer as a palette PNG, and its own class names beside it."""
     layer = saved.need("a Labels layer", "labels", "classes", None, "instances")
-    labels, names = _labels(layer), _metadata(layer).get(CLASS_NAMES)
+    names = _metadata(layer).get(CLASS_NAMES)
+    return [write_named_labels(path, _labels(layer), names, overwrite=overwrite)]
+
+
+def write_named_labels(
+    path: Path, labels: np.ndarray, names: Sequence[str] | None, *, overwrite: bool
+) -> Path:
+    """Write labels, and their class names where the reader will look for them."""
     check_writable(path, overwrite=overwrite)
     part, folder = enclosing_part(path)
     listed = classes_of_mask(path)
@@ -97,7 +113,7 @@ def save_labels(path: Path, saved: _Saved, overwrite: bool) -> list[Path]:
         write_class_names(
             listed.path.parent if listed else folder.parent if part else folder, names
         )
-    return [write_labels(path, labels, overwrite=overwrite)]
+    return write_labels(path, labels, overwrite=overwrite)
 
 
 @_writer()
@@ -120,7 +136,7 @@ def save_voc(path: Path, saved: _Saved, overwrite: bool) -> list[Path]:
         labels,
         _metadata(classes).get(CLASS_NAMES, names),
         instances=_labels(instances) if instances else None,
-        boxes=_boxes(boxes) if boxes else None,
+        boxes=boxes_of(boxes) if boxes else None,
         source=_metadata(image).get(SOURCE),
     )
 
@@ -167,32 +183,22 @@ def _labels(layer: LayerTuple) -> np.ndarray:
     return checked_labels(_data(layer), _name(layer))
 
 
-def _boxes(layer: LayerTuple) -> list[Box]:
-    """Give the pixels inside each shape's bounds as VOC counts them: from 1, with both ends."""
-    shapes, options, _ = layer
-    features = options["features"]
-    boxes = []
-    for shape, name, difficult in zip(
-        shapes, features["class"], features["difficult"], strict=True
-    ):
-        top, left = (max(round(side + 1.5), 1) for side in shape.min(axis=0).tolist())
-        bottom, right = (max(round(side + 0.5), 1) for side in shape.max(axis=0).tolist())
-        boxes.append(
-            Box(
-                name if isinstance(name, str) and name else "object",
-                left,
-                top,
-                right,
-                bottom,
-                bool(difficult),
-            )
-        )
-    return boxes
-
-
 def _from_save_dialog() -> bool:
-    """Tell napari's save dialog from a script by the call stack, as a writer is not told."""
-    return any(frame.function == "_save_layers_dialog" for frame in inspect.stack(0))
+    """Tell napari's save dialog from a script by the call stack.
+
+    npe2 hands a writer only a path and layers, and the dialog emits no event. Should napari rename
+    the method, existing files are refused, not replaced.
+    """
+    callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
+    return "QtViewer._save_layers_dialog" in callers
+
+
+def _warn(message: str, from_dialog: bool) -> None:
+    """The dialog swallows the warnings of a save that succeeds."""
+    if from_dialog:
+        show_warning(plain(message))
+    else:
+        warnings.warn(plain(message), stacklevel=3)
 
 
 def _role(options: dict[str, Any]) -> str | None:
@@ -205,7 +211,7 @@ def _data(layer: LayerTuple) -> np.ndarray:
 
 
 def _metadata(layer: LayerTuple) -> dict[str, Any]:
-    return layer[1].get("metadata") or {}
+    return layer[1].get("metadata", {})
 
 
 def _name(layer: LayerTuple) -> str:

@@ -3,12 +3,14 @@
 import gc
 import json
 import threading
+import warnings
 
 import dask.array
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from PIL import ExifTags, Image
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider
 
 import napari_nss_caps as nc
@@ -90,11 +92,11 @@ def test_each_widget_is_in_the_menus_has_tooltips_and_fits(viewer, user, mock_ap
             if not isinstance(owner, Table) and "QTa" not in owner.metaObject().className():
                 tooltip = control.toolTip() or owner.toolTip()
                 assert len(tooltip) > len("<p></p>"), (name, control)
-        if name != "Browse":
-            widget.fold.click()
-            user.qtbot.wait(30)
-            assert widget.device.isVisible() and widget.device.height() >= 18
-            assert widget.horizontalScrollBar().maximum() == 0, name
+        widget.fold.click()
+        user.qtbot.wait(30)
+        setting = widget.keep_view if name == "Browse" else widget.device
+        assert setting.isVisible() and setting.height() >= 18
+        assert widget.horizontalScrollBar().maximum() == 0, name
 
 
 def test_any_dtype_and_any_channels_give_the_same_result(viewer, user, photograph):
@@ -210,7 +212,7 @@ def test_a_second_run_updates_its_own_layer_and_no_other(viewer, user, photograp
     viewer.layers.selection.active = image
     widget = user.open(PYRAMID)
     first = user.run(widget)["bands"]
-    first.name, first.opacity = "mine", 0.5
+    first.name, first.opacity, first.colormap = "mine", 0.5, "gray"
     viewer.window.remove_dock_widget(widget)
 
     widget = user.open(PYRAMID)
@@ -218,6 +220,7 @@ def test_a_second_run_updates_its_own_layer_and_no_other(viewer, user, photograp
     image.translate = (4, 5)
     assert user.run(widget)["bands"] is first
     assert (first.name, first.opacity, len(viewer.layers)) == ("mine", 0.5, 3)
+    assert first.colormap.name == "gray"
     assert first.data_to_world((0, 0, 0, 0)) == (0, 0, 4, 5)
     np.testing.assert_array_equal(first.data[0, 0], finest_band(photograph, channel="a"))
     assert namesake.data.shape == (9, 9)
@@ -294,6 +297,7 @@ def test_bad_input_is_one_notification_in_plain_text(viewer, user):
     user.wait()
     (message,) = user.errors()
     assert "too small" in message
+    assert widget.runner.problem.text() == message and not widget.runner.problem.isHidden()
 
     viewer.add_image(np.zeros((40, 40, 40), np.uint8), name="<b>volume")
     viewer.dims.order = (1, 0, 2)
@@ -309,3 +313,55 @@ def test_saving_a_lazy_result_computes_every_slice(viewer, user, stack, tmp_path
     user.run(widget)["overlay"].save(str(tmp_path / "overlay.tif"))
     expected = [nc.statistic_maps(each).at_image_size("correlation") for each in stack]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "overlay.tif"), expected)
+
+
+def test_each_run_shows_its_warnings_and_no_librarys_deprecations(
+    viewer, user, photograph, monkeypatch
+):
+    from napari_nss_caps.core.gpu_memory import GpuMemoryWarning
+
+    real = nc.channel_plane
+
+    def warn_first(*arguments, **settings):
+        for _ in range(2):
+            warnings.warn("The GPU ran out of memory.", GpuMemoryWarning, stacklevel=1)
+        warnings.warn("old", DeprecationWarning, stacklevel=1)
+        return real(*arguments, **settings)
+
+    monkeypatch.setattr(nc, "channel_plane", warn_first)
+    viewer.add_image(photograph)
+    widget = user.open(PYRAMID)
+    for _ in range(2):
+        widget.run_button.click()
+        user.wait()
+    shown = [(each.severity, each.message) for each in user.notifications]
+    assert shown == [("warning", "The GPU ran out of memory.")] * 2
+
+
+def test_a_job_that_waited_behind_a_failure_still_runs(user):
+    def fail(progress):
+        raise nc.InputError("a.jpg: it is cut short.")
+
+    runner, results = user.open("Browse").runner, []
+    runner.start(fail, results.append)
+    runner.start(lambda _: "b", results.append)
+    user.wait()
+    assert results == ["b"] and len(user.errors()) == 1
+
+
+def test_a_photograph_that_napari_read_in_part_can_be_reopened(viewer, user, photograph, tmp_path):
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation] = 6
+    Image.fromarray(photograph).save(tmp_path / "plain.jpg")
+    Image.fromarray(photograph).save(tmp_path / "garden.jpg", exif=tags)
+    nc.write_depth(tmp_path / "garden_depth.tif", np.ones(photograph.shape[1::-1]))
+    widget = user.open("Depth")
+    viewer.open(tmp_path / "plain.jpg")
+    assert not widget.picture.lacking.isVisibleTo(widget)
+    viewer.open(tmp_path / "garden.jpg")[0].scale = (2, 2)
+    assert widget.picture.lacking.text() == "napari opened it without its rotation and range."
+
+    user.press(widget, "Reopen")
+    np.testing.assert_array_equal(widget.picture.layer.data, nc.read_image(tmp_path / "garden.jpg"))
+    assert (widget.truth.value.name, *widget.truth.value.scale) == ("garden range", 2, 2)
+    assert not widget.picture.lacking.isVisibleTo(widget)

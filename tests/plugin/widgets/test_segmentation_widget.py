@@ -44,7 +44,7 @@ def test_labels_legend_scores_and_capsules(viewer, user, photograph, expected):
     widget.tabs.setCurrentWidget(widget.capsules)
     user.click((64, 85))
     agreement = nc.capsule_agreement(photograph, (64, 85))
-    pd.testing.assert_frame_equal(widget.latest.values.agreement, agreement)
+    pd.testing.assert_frame_equal(widget.agreement, agreement)
     bars = [bar.get_height() for bar in widget.plot.axes.patches]
     np.testing.assert_allclose(bars, agreement["agreement"])
 

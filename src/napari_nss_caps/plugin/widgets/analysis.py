@@ -21,7 +21,7 @@ from napari_nss_caps.layers.recipe import Recipe
 from napari_nss_caps.layers.source import suggest_white
 from napari_nss_caps.plugin import ownership
 from napari_nss_caps.plugin.widgets.controls import Choice, button, check_box, row
-from napari_nss_caps.plugin.widgets.notices import copy_script, reporting
+from napari_nss_caps.plugin.widgets.notices import copy_script
 from napari_nss_caps.plugin.widgets.panel import Panel
 from napari_nss_caps.plugin.widgets.picture import PictureControls
 from napari_nss_caps.plugin.widgets.slice_follower import SliceFollower
@@ -35,21 +35,17 @@ class Plan(NamedTuple):
     outputs: list[Output]
 
 
-class Outcome(NamedTuple):
-    recipe: Recipe
-    values: SimpleNamespace
-
-
 class AnalysisPanel(Panel):
     """Subclasses add their controls, call `finish`, and define `plan` and `present`.
 
     `run` starts afresh. After it, `refine` follows a control, computing only the steps that differ.
+    `latest` is the recipe whose result is shown.
     """
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.picture = PictureControls(self)
-        self.latest: Outcome | None = None
+        self.latest: Recipe | None = None
         self._memo = Memo()
         self._for_every_slice: Plan | None = None
         self._shown: dict[str, Hashable] = {}
@@ -98,7 +94,7 @@ class AnalysisPanel(Panel):
     def run(self) -> None:
         self.runner.cancel()
         self._memo, self._shown = Memo(), {}
-        with reporting():
+        with self.runner.reporting():
             source = self.picture.source()
             if self.picture.data_range() is None:
                 self.runner.start(lambda _: suggest_white(source), self._run_with_white)
@@ -107,14 +103,14 @@ class AnalysisPanel(Panel):
 
     def refine(self) -> None:
         if self.latest is not None or self.runner.busy:
-            with reporting():
+            with self.runner.reporting():
                 plan = self.plan(Recipe({"image": self.picture.source()}))
                 self._start(plan, self.picture.all_slices)
 
     def copy_as_python(self) -> None:
         assert self.latest is not None
         names = {layer.unique_id: layer.name for layer in self.viewer.layers}
-        copy_script(script(self.latest.recipe, names))
+        copy_script(script(self.latest, names))
 
     def on_click(self, action: Callable[[tuple[int, int]], None]) -> None:
         """Call `action` with the image's pixel when the user clicks one, but not when they drag."""
@@ -129,7 +125,7 @@ class AnalysisPanel(Panel):
             if self.latest is None or viewer.dims.ndisplay != 2 or self.is_behind_a_tab():
                 return
             if math.dist(event.pos, pressed) <= _CLICK_SLACK:
-                with reporting():
+                with self.runner.reporting():
                     if pixel := self.picture.source().pixel_at(event.position):
                         action(pixel)
 
@@ -165,7 +161,7 @@ class AnalysisPanel(Panel):
             afresh = not shown
             shown.clear()
             shown.update(signatures)
-            self.latest = Outcome(recipe, values)
+            self.latest = recipe
             self._show(plan, layers, afresh)
             self.present(values)
 

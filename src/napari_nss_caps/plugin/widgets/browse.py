@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from napari.utils.events import Event
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget
@@ -13,7 +14,8 @@ from napari_nss_caps.layers.keys import DATASET
 from napari_nss_caps.layers.listing import Listing, list_items
 from napari_nss_caps.plugin.pages import Pages, item_of
 from napari_nss_caps.plugin.readers import read_layers
-from napari_nss_caps.plugin.widgets.controls import Choice, Note, button, page, row
+from napari_nss_caps.plugin.widgets.close_guard import save_annotations
+from napari_nss_caps.plugin.widgets.controls import Choice, Note, button, check_box, page, row
 from napari_nss_caps.plugin.widgets.notices import copy_script
 from napari_nss_caps.plugin.widgets.panel import Panel
 
@@ -38,7 +40,11 @@ class BrowseWidget(Panel):
         self.class_name = self.form.add(
             "Class", Choice([("Any", None)]), "Only the items whose mask or boxes hold this class."
         )
-        self.fold.hide()
+        self.keep_view = self.advanced.add(
+            "",
+            check_box("Keep the zoom while paging"),
+            "Stay on the same spot, such as to compare the frames of one camera.",
+        )
         self.position = Note("Layers that you paint on stay in the list, hidden, while you page.")
         self.items = QListWidget()
         self.items.setUniformItemSizes(True)
@@ -51,15 +57,20 @@ class BrowseWidget(Panel):
             button("Next", "Keys: Page Down or full stop.", lambda: self.step(1)),
             self.copy_button,
         )
-        self.arrange(buttons, page(self.position, self.items, margin=0))
+        save = button(
+            "Save annotations…",
+            "Write all that you have painted or drawn, on every item, to one folder.",
+            lambda: save_annotations(self.viewer, self),
+        )
+        self.arrange(buttons, page(self.position, self.items, save, margin=0))
         for control in (self.split, self.class_name, self.items):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # They would take the paging keys.
         for choice in (self.split, self.class_name):
             choice.currentIndexChanged.connect(self._filter)
         self.items.currentRowChanged.connect(self._load)
         for key, by in _KEYS.items():
-            self.viewer.bind_key(key, lambda _, by=by: self.step(by), overwrite=True)
-            self.on_close.callback(self.viewer.bind_key, key, None, overwrite=True)
+            earlier = self.viewer.bind_key(key, lambda _, by=by: self.step(by), overwrite=True)
+            self.on_close.callback(self.viewer.bind_key, key, earlier, overwrite=True)
         # A reader adds several layers, and all of them should be there first.
         self._opened = self.timer(self._adopt)
         self.listen(self.viewer.layers.events.inserted, self._on_new_layer)
@@ -87,8 +98,9 @@ class BrowseWidget(Panel):
         assert self.listing is not None
         copy_script(self.listing.script(self.listing.indices[self.items.currentRow()]))
 
-    def _on_new_layer(self) -> None:
+    def _on_new_layer(self, event: Event) -> None:
         if not self.pages.turning:
+            self.pages.take_in(event.value)
             self._opened.start()
 
     def _adopt(self) -> None:
@@ -134,4 +146,8 @@ class BrowseWidget(Panel):
             return
         dataset, index = self.listing.dataset, self.listing.indices[position]
         self.position.setText(f"{position + 1} of {self.items.count()}. Keys: Page Up, Page Down.")
-        self.runner.start(lambda _: item_layers(dataset, index), self.pages.turn_to)
+        keep_view = self.keep_view.isChecked()
+        self.runner.start(
+            lambda _: item_layers(dataset, index),
+            lambda made: self.pages.turn_to(made, keep_view=keep_view),
+        )

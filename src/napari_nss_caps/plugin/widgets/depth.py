@@ -11,7 +11,7 @@ from napari_nss_caps.layers.keys import SCENE
 from napari_nss_caps.layers.outputs import Output
 from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.plugin.intake import source_of
-from napari_nss_caps.plugin.pages import is_shelved
+from napari_nss_caps.plugin.pages import shelved_for
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel, Plan
 from napari_nss_caps.plugin.widgets.controls import Note, check_box, page, row
 from napari_nss_caps.plugin.widgets.layer_choice import (
@@ -122,7 +122,7 @@ class DepthWidget(AnalysisPanel):
             from napari_nss_caps.report.depth_figures import draw_depth_scatter
 
             assert self.latest is not None
-            scene = self.latest.recipe.inputs["truth"].metadata.get(SCENE)
+            scene = self.latest.inputs["truth"].metadata.get(SCENE)
             unit = None if scene is None else scene.unit
             self.note.setText(_RELATIVE)
             self.scores.show_frame(comparison.scores)
@@ -144,5 +144,5 @@ class DepthWidget(AnalysisPanel):
         elif self._hidden_for_surface is not None:
             self.viewer.dims.ndisplay = 2
             for layer in self._hidden_for_surface:
-                layer.visible = not is_shelved(layer)
+                layer.visible = not shelved_for(layer)
             self._hidden_for_surface = None

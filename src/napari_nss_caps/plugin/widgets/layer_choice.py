@@ -9,7 +9,7 @@ from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SCENE
 from napari_nss_caps.layers.provenance import PROVENANCE
 from napari_nss_caps.layers.strokes import PAINTED_ON
 from napari_nss_caps.plugin.ownership import claim_on
-from napari_nss_caps.plugin.pages import is_shelved, item_of
+from napari_nss_caps.plugin.pages import item_of, shelved_for
 from napari_nss_caps.plugin.widgets.controls import Choice
 from napari_nss_caps.plugin.widgets.panel import Panel
 
@@ -60,7 +60,7 @@ def belongs_elsewhere(layer: Layer, image: Layer) -> bool:
     if is_result(layer) and (held := claim_on(layer)) is not None:
         return held.source != str(image.unique_id)
     return (
-        is_shelved(layer)
+        shelved_for(layer) is not None
         or PAINTED_ON in theirs
         or theirs.get(SCENE, ours.get(SCENE)) is not ours.get(SCENE)
         or item_of(theirs) not in (None, item_of(ours))

@@ -1,14 +1,9 @@
 """The table of a segmentation's classes."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from napari_nss_caps.datasets.palette import VOC_PALETTE
 from napari_nss_caps.plugin.widgets.table import Table
-
-if TYPE_CHECKING:
-    from napari_nss_caps.capsnet.prediction import Segmentation
 
 _COLUMNS = {
     "class_name": ("Class", "The classes found, and those in the ground truth."),
@@ -24,12 +19,10 @@ class Legend(Table):
 
     def __init__(self) -> None:
         super().__init__(_COLUMNS)
+        self._shown: pd.DataFrame | None = None
 
-    def show_classes(self, result: "Segmentation | None", scores: pd.DataFrame | None) -> None:
-        if result is None:
-            self.show_frame(None)
-        else:
-            from napari_nss_caps.report.class_table import class_table
-
-            table = class_table(result, scores)
-            self.show_frame(table, VOC_PALETTE[table["label"]] / 255)
+    def show_classes(self, table: pd.DataFrame | None) -> None:
+        """Show what `class_table` gave. The same table again keeps its order and selection."""
+        if table is not self._shown:
+            self._shown = table
+            self.show_frame(table, () if table is None else VOC_PALETTE[table["label"]] / 255)

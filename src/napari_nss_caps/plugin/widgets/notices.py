@@ -10,15 +10,15 @@ from napari.utils import notifications
 from qtpy.QtWidgets import QApplication
 
 from napari_nss_caps.core.errors import InputError
-
-
-def _plain(message: str) -> str:
-    # napari's pop-up renders anything that looks like a tag; an invisible joiner breaks the look.
-    return message.replace("<", "<\N{WORD JOINER}").replace("&lt;", "&\N{WORD JOINER}lt;")
+from napari_nss_caps.layers.text import plain
 
 
 def inform(message: str) -> None:
-    notifications.show_info(_plain(message))
+    notifications.show_info(plain(message))
+
+
+def warn(message: str) -> None:
+    notifications.show_warning(plain(message))
 
 
 def copy_script(script: str) -> None:
@@ -27,9 +27,9 @@ def copy_script(script: str) -> None:
 
 
 def report(error: BaseException) -> None:
-    """Show bad input as its message, and a fault of ours with its traceback."""
-    if isinstance(error, InputError):
-        notifications.show_error(_plain(str(error)))
+    """Show bad input or a full disk as its message, and a fault of ours with its traceback."""
+    if isinstance(error, InputError | OSError):
+        notifications.show_error(plain(str(error)))
     elif isinstance(error, MemoryError):
         notifications.show_error("Out of memory. Crop the image, or choose a coarser level of it.")
     else:

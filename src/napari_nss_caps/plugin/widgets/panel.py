@@ -5,14 +5,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
+from napari.components.overlays import BrushCircleOverlay
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, QTimer
-from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QScrollArea, QWidget
+from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QMainWindow, QScrollArea, QWidget
 
+from napari_nss_caps.plugin.widgets.close_guard import CloseGuard
 from napari_nss_caps.plugin.widgets.controls import Form, button, page
 from napari_nss_caps.plugin.widgets.runner import Runner
 
 _WIDTH = 380
+
+
+def _avoid_brush_crash(viewer: Viewer) -> None:
+    """napari 0.10 leaves the brush's empty background box in the scene. Drawing that with no layer
+    in view, after one was removed, crashes Mesa, and paging removes layers all the time."""
+    for overlay in viewer.canvas.overlays.values():
+        if isinstance(overlay, BrushCircleOverlay):
+            overlay.box = False
 
 
 class Panel(QScrollArea):
@@ -21,6 +31,7 @@ class Panel(QScrollArea):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.viewer = napari_viewer
+        _avoid_brush_crash(napari_viewer)
         self.form = Form()
         self.advanced = Form()
         self.fold = button("", "Settings that seldom need a change.", self._show_advanced)
@@ -30,6 +41,7 @@ class Panel(QScrollArea):
         self.runner = Runner()
         self.on_close = ExitStack()
         self.on_close.callback(self.runner.shut_down)
+        self._docked = self.timer(self._watch_window)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setMinimumWidth(_WIDTH)
@@ -46,7 +58,7 @@ class Panel(QScrollArea):
     def listen(
         self,
         emitter: Any,
-        callback: Callable[[], None],
+        callback: Callable[..., None],
         position: Literal["first", "last"] = "last",
     ) -> None:
         """Follow one of napari's events until the panel is closed."""
@@ -86,4 +98,18 @@ class Panel(QScrollArea):
         kind = None if event is None else event.type()
         if kind == QEvent.Type.Close or (kind == QEvent.Type.ParentChange and not self.parent()):
             self.on_close.close()
+        elif kind == QEvent.Type.ParentChange:
+            self._docked.start()  # The dock has yet to be put in the window.
         return super().event(event)
+
+    def _watch_window(self) -> None:
+        window = self.parent()
+        while window is not None and not isinstance(window, QMainWindow):
+            window = window.parent()
+        if window is None:
+            return
+        if window.findChild(CloseGuard) is None:
+            CloseGuard(window, self.viewer)
+        # A closed window deletes its docks without a word to them, and its viewer may live on.
+        window.destroyed.connect(self.on_close.close)
+        self.on_close.callback(window.destroyed.disconnect, self.on_close.close)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from napari.layers import Layer
@@ -9,9 +10,12 @@ from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QLineEdit
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.layers.labels import LayerTuple
 from napari_nss_caps.layers.source import Source, suggest_white
 from napari_nss_caps.plugin.intake import source_of
-from napari_nss_caps.plugin.widgets.controls import Choice
+from napari_nss_caps.plugin.readers import read_layers
+from napari_nss_caps.plugin.reopening import left_out, supersede
+from napari_nss_caps.plugin.widgets.controls import Choice, Note, button, page, row
 from napari_nss_caps.plugin.widgets.layer_choice import (
     LayerChoice,
     LayerTest,
@@ -39,6 +43,14 @@ class PictureControls(QObject):
             "Image",
             LayerChoice(panel, is_picture, is_photograph),
             "The photograph: grey, RGB or RGBA, taken to be sRGB.",
+        )
+        self.lacking = Note()
+        reopen = row(self.lacking, button("Reopen", "Read the file again, in full.", self.reopen))
+        reopen.setStretch(0, 1)
+        self._reopening = panel.form.add(
+            "",
+            page(reopen, margin=0),
+            "Until it is reopened, results may differ from those of nss-caps on the same file.",
         )
         self.slices = panel.form.add(
             "Slices",
@@ -91,6 +103,12 @@ class PictureControls(QObject):
         self._suggested = "" if white is None else f"{white:.9g}"
         self.white.setText(self._suggested)
 
+    def reopen(self) -> None:
+        """Read the image's file with this plugin's reader, and go on with that."""
+        assert self.layer is not None
+        path, deliver = self.layer.source.path, partial(self._take_over, self.layer)
+        self._panel.runner.start(lambda _: read_layers(path), deliver)
+
     def companion(
         self, label: str, tooltip: str, accepts: LayerTest, prefers: LayerTest
     ) -> LayerChoice:
@@ -103,6 +121,10 @@ class PictureControls(QObject):
         )
         self.image.changed.connect(choice.choose_afresh)
         return self._panel.form.add(label, choice, tooltip)
+
+    def _take_over(self, old: Layer, made: list[LayerTuple]) -> None:
+        supersede(self._panel.viewer, old, made)
+        self.image.choose_afresh()
 
     def _lies_on(self, layer: Layer) -> bool:
         if self.layer is None or belongs_elsewhere(layer, self.layer):
@@ -130,6 +152,9 @@ class PictureControls(QObject):
         self._watch(self.layer)
         self.suggest(None)
         self.level.offer([])
+        lacking = [] if self.layer is None else left_out(self.layer)
+        self.lacking.setText(f"napari opened it without its {' and '.join(lacking)}.")
+        self._panel.form.show_row(self._reopening, bool(lacking))
         self._on_data()
 
     def _on_data(self) -> None:

@@ -1,5 +1,6 @@
 """The Pyramid and DNT widget."""
 
+from collections.abc import Sequence
 from types import SimpleNamespace
 
 from napari.viewer import Viewer
@@ -35,6 +36,7 @@ class PyramidWidget(AnalysisPanel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self._reconstructing = False
+        self._degrees: Sequence[float] = ()
         self._sliders = BandSliders(self, self._show_band)
         self.channel = ChannelControls(self)
         self.kind = self.form.add(
@@ -87,8 +89,10 @@ class PyramidWidget(AnalysisPanel):
         self.boundary = add(
             "Borders", Choice(BOUNDARIES), "Mirror the image at its borders, or wrap it round."
         )
-        self.dnt_size = add("DNT window", number(3, 99, 9), "The neighbourhood's side, in samples.")
-        self.dnt_size.setSingleStep(2)
+        self.dnt_size = add(
+            "DNT window", Choice(range(3, 100, 2)), "The neighbourhood's side, in samples."
+        )
+        self.dnt_size.value = 9
         self.dnt_sigma = add(
             "DNT sigma",
             QDoubleSpinBox(),
@@ -130,7 +134,7 @@ class PyramidWidget(AnalysisPanel):
             recipe = recipe.then(
                 shown,
                 Ref("pyramid.normalized"),
-                size=self.dnt_size.value(),
+                size=self.dnt_size.value,
                 sigma=self.dnt_sigma.value(),
                 subtract_mean=self.subtract_mean.isChecked(),
             )
@@ -156,7 +160,8 @@ class PyramidWidget(AnalysisPanel):
             self._drop_gains()
             return
         self.editor.setEnabled(True)
-        self.grid.lay_out(len(values.pyramid.bands), values.pyramid.degrees)
+        self._degrees = values.pyramid.degrees
+        self.grid.lay_out(len(values.pyramid.bands), self._degrees)
         self._follow_sliders()
 
     def _drop_gains(self) -> None:
@@ -180,7 +185,7 @@ class PyramidWidget(AnalysisPanel):
         if band is None or layer is None or self.latest is None:
             return
         scale, orientation = band
-        limits, degrees = layer.metadata[LIMITS_BY_SCALE], self.latest.values.pyramid.degrees
+        limits, degrees = layer.metadata[LIMITS_BY_SCALE], self._degrees
         if 0 <= scale < len(limits) and 0 <= orientation < len(degrees):
             self.band.setText(f"Showing scale {scale + 1}, {degrees[orientation]:g}°. Gains:")
             # The range tells which scale the limits are for, so the user's own stay within it.

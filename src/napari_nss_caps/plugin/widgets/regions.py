@@ -103,7 +103,7 @@ class RegionsWidget(AnalysisPanel):
         if summary is None or layer is None or self.latest is None:
             self.table.show_frame(summary)
             return
-        if names := self.latest.recipe.inputs["labels"].metadata.get(CLASS_NAMES):
+        if names := self.latest.inputs["labels"].metadata.get(CLASS_NAMES):
             summary = summary.copy()
             summary.insert(1, "class_name", summary["label"].map(dict(enumerate(names))))
         self.table.show_frame(summary, layer.colormap.map(summary["label"].to_numpy(layer.dtype)))

@@ -1,18 +1,19 @@
 """Work in a background thread, with a progress bar and Cancel."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QProgressBar, QWidget
+from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.plugin.widgets.controls import Note, button, row
-from napari_nss_caps.plugin.widgets.notices import report, reporting
+from napari_nss_caps.plugin.widgets.notices import report, warn
 
-_POLL_MILLISECONDS = 150
+_POLL_MILLISECONDS = 250
 
 
 class _CancelledError(Exception):
@@ -50,13 +51,18 @@ class Runner(QWidget):
         self._job: _Job | None = None
         self._next: _Job | None = None
         self._waiting: list[Callable[[], None]] = []
+        self._told: set[str] = set()
         self.seconds = 0.0
         self.status = Note(wrap=False)
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.cancel_button = button("Cancel", "Stop this computation.", self.cancel)
-        self.setLayout(row(self.status, self.bar, self.cancel_button))
-        self.setFixedHeight(26)
+        self.status.setFixedHeight(26)  # As high as the button, so that nothing moves as it shows.
+        self.problem = Note()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(row(self.status, self.bar, self.cancel_button))
+        layout.addWidget(self.problem)
         self._poll = QTimer(self)
         self._poll.timeout.connect(self._show_progress)
         self._rest("")
@@ -77,6 +83,15 @@ class Runner(QWidget):
         if not self.busy:
             self._start_next()
 
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show an error on the viewer's thread as a job's would be shown."""
+        try:
+            yield
+        except Exception as error:
+            self._fail(error)
+            report(error)
+
     def shut_down(self) -> None:
         self._waiting.clear()
         self.cancel()
@@ -90,11 +105,17 @@ class Runner(QWidget):
     def _start_next(self) -> None:
         self._job, self._next = self._next, None
         if self._job is None:
+            self._told.clear()
             while self._waiting:
                 self._waiting.pop(0)()
             return
         worker, self._job.started = self._job.worker, time.perf_counter()
+        # napari would show every library's deprecations, as HTML, and each only once a session.
+        with suppress(TypeError, RuntimeError):
+            worker.warned.disconnect()
+        worker.warned.connect(self._warn)
         worker.finished.connect(self._finish)
+        self.problem.hide()
         self._poll.start(_POLL_MILLISECONDS)
         worker.start()
 
@@ -104,31 +125,51 @@ class Runner(QWidget):
         if job.worker.abort_requested:
             self._rest("Cancelled")
         elif job.error is not None:
-            self._next = None
-            self._rest("Failed")
-            report(job.error)
+            self._fail(job.error)
+            if self._is_news(job.error):
+                report(job.error)
         else:
             self.seconds = time.perf_counter() - job.started
             self._rest(f"Done in {self.seconds:.2f} s")
-            with reporting():
+            with self.reporting():
                 job.deliver(job.result)
         # The job and its worker refer to each other, and would keep a large result alive.
         del job.worker
         if not self.busy:
             self._start_next()
 
+    def _fail(self, error: Exception) -> None:
+        """napari's pop-up shows a message's first words, for a few seconds. This keeps it all."""
+        if not self.busy:
+            self._rest("Failed")
+        self.problem.setText(str(error))
+        self.problem.show()
+
+    def _warn(self, details: tuple[Any, ...]) -> None:
+        message, category = details[:2]
+        if issubclass(category, UserWarning) and self._is_news(message):
+            warn(str(message))
+
+    def _is_news(self, message: object) -> bool:
+        """Jobs that follow one another without a rest say each thing once."""
+        told = str(message) in self._told
+        self._told.add(str(message))
+        return not told
+
     def _show_progress(self) -> None:
         assert self._job is not None
         done, total, stage = self._job.progress
-        self.status.setText("Cancelling" if self._job.worker.abort_requested else stage)
-        # A download counts bytes, which may not fit Qt's integers.
-        self.bar.setRange(0, 1000 if total else 0)
-        self.bar.setValue(1000 * done // max(total, 1))
-        self.bar.show()
+        stage = "Cancelling" if self._job.worker.abort_requested else stage
+        # Seconds, and no busy animation: each of its frames composes the whole window again,
+        # which without a GPU takes a third of a core from the work.
+        self.status.setText(f"{stage}, {time.perf_counter() - self._job.started:.0f} s")
+        self.bar.setValue(100 * done // max(total, 1))
+        self.bar.setVisible(total > 0)
         self.cancel_button.show()
 
     def _rest(self, status: str) -> None:
         self._poll.stop()
+        self.problem.hide()
         self.status.setText(status)
         self.bar.hide()
         self.cancel_button.hide()

@@ -6,6 +6,7 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QTabWidget
 
+from napari_nss_caps.core.limits import MIN_TILE
 from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
 from napari_nss_caps.datasets.palette import VOC_CLASSES
 from napari_nss_caps.layers.keys import CLASS_NAMES
@@ -15,7 +16,7 @@ from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.layers.segmentation import draw_confidence, draw_labels, draw_mistakes
 from napari_nss_caps.plugin.intake import source_of
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel, Plan
-from napari_nss_caps.plugin.widgets.controls import Note, number, page, row
+from napari_nss_caps.plugin.widgets.controls import Choice, Note, page, row
 from napari_nss_caps.plugin.widgets.layer_choice import is_ground_truth, is_labels
 from napari_nss_caps.plugin.widgets.legend import Legend
 from napari_nss_caps.plugin.widgets.models import ModelChoice
@@ -31,7 +32,6 @@ class SegmentationWidget(AnalysisPanel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self._pixel: tuple[int, int] | None = None
-        self._listed: tuple[object, object] = (None, None)
         self.model = self.form.add(
             "Model",
             ModelChoice(SEGMENTATION_MODELS),
@@ -46,10 +46,9 @@ class SegmentationWidget(AnalysisPanel):
         )
         self.tile = self.advanced.add(
             "Tiles",
-            number(0, 8192, 0, lowest_means="Whole image at once"),
+            Choice([("Whole image at once", None), *(MIN_TILE * 2**power for power in range(8))]),
             "For small objects: segment overlapping windows of this many pixels a side.",
         )
-        self.tile.setSingleStep(128)
         self.legend = Legend()
         self.classes = page(
             self.legend, save_table_button(self, "classes", lambda: self.legend.frame)
@@ -58,7 +57,7 @@ class SegmentationWidget(AnalysisPanel):
         self.plot = Plot(self)
         export = row(
             save_plots_button(self, "capsules", self.plot),
-            save_table_button(self, "capsules", lambda: self._agreement),
+            save_table_button(self, "capsules", lambda: self.agreement),
         )
         self.votes = page(self.plot, export, margin=0)
         self.capsules = page(self.clicked, self.votes, stretch=self.votes)
@@ -96,13 +95,13 @@ class SegmentationWidget(AnalysisPanel):
 
     def plan(self, recipe: Recipe) -> Plan:
         model, settings = self.model.value, self.image_settings()
-        tiled = {"tile": self.tile.value() or None, **settings}
+        tiled = {"tile": self.tile.value, **settings}
         recipe = recipe.then("result", "segment", Ref("image"), model=model, **tiled)
         outputs = [
             Output("confidence", "result", lambda v: draw_confidence(v.result), colorbar=True),
             Output("labels", "result", lambda v: draw_labels(v.result), "labels", select=True),
         ]
-        scoring = {}
+        scoring, scores = {}, None
         if (truth := self.truth.value) is not None:
             names = truth.metadata.get(CLASS_NAMES)
             scoring = {"truth_names": None if names is None else tuple(map(str, names))}
@@ -113,6 +112,8 @@ class SegmentationWidget(AnalysisPanel):
                 .then("wrong", "segmentation_errors", *compared, **scoring)
             )
             outputs.append(Output("errors", "wrong", lambda values: draw_mistakes(values.wrong)))
+            scores = Ref("scores")
+        recipe = recipe.then("classes", "class_table", Ref("result"), scores=scores)
         if (pixel := self._pixel) is not None:
             recipe = recipe.then(
                 "agreement", "capsule_agreement", Ref("image"), pixel, model=model, **settings
@@ -123,12 +124,9 @@ class SegmentationWidget(AnalysisPanel):
     def present(self, values: SimpleNamespace | None) -> None:
         if values is None:
             self._drop_pixel()
-        listed = (getattr(values, "result", None), getattr(values, "scores", None))
-        if any(new is not old for new, old in zip(listed, self._listed, strict=True)):
-            self._listed = listed
-            self.legend.show_classes(*listed)
+        self.legend.show_classes(getattr(values, "classes", None))
         self.classes.setEnabled(values is not None)
-        self._agreement = agreement = getattr(values, "agreement", None)
+        self.agreement = agreement = getattr(values, "agreement", None)
         self.votes.setVisible(agreement is not None)
         if agreement is None:
             self.clicked.setText("Segment, then click a pixel to see which capsules agreed on it.")

@@ -101,7 +101,7 @@ class StatisticsWidget(AnalysisPanel):
 
     def inspect_outline(self, world: np.ndarray) -> None:
         if self.latest is not None:
-            pixels = self.latest.recipe.source.pixels_at(world)
+            pixels = self.latest.source.pixels_at(world)
             self._centre, self._outline = None, pixels.round(2).tolist()
             self.refine()
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, Signal
-from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QPushButton, QTableView
+from qtpy.QtGui import QColor, QKeyEvent, QKeySequence
+from qtpy.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QPushButton, QTableView
 
-from napari_nss_caps.datasets.tables import write_table
+from napari_nss_caps.datasets.tables import without_formulas, write_table
 from napari_nss_caps.plugin.widgets.controls import button, wrapped
 from napari_nss_caps.plugin.widgets.notices import reporting
 from napari_nss_caps.plugin.widgets.panel import Panel
@@ -73,7 +73,7 @@ class _Model(QAbstractTableModel):
 
 
 class Table(QTableView):
-    """Shows the `columns` that a DataFrame has. A click on a heading sorts."""
+    """Shows the `columns` that a DataFrame has. A click on a heading sorts, and Ctrl+C copies."""
 
     row_chosen = Signal()
 
@@ -107,6 +107,14 @@ class Table(QTableView):
         """Show `frame`, with a swatch of each row's RGBA colour (0..1) if there are `colours`."""
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._model.fill(pd.DataFrame() if frame is None else frame, self._columns, colours)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Copy the whole table for a spreadsheet. Qt would copy one cell, be it a formula."""
+        if event.matches(QKeySequence.StandardKey.Copy):
+            text = without_formulas(self.frame).to_csv(sep="\t", index=False, lineterminator="\n")
+            QApplication.clipboard().setText(text)
+        else:
+            super().keyPressEvent(event)
 
     def chosen(self, column: str) -> Any:
         """The chosen row's value in a column, or None."""

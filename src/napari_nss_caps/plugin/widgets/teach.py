@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.progress import Progress, track
+from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.datasets.inputs import find_inputs
 from napari_nss_caps.datasets.reading import some_of
 from napari_nss_caps.layers.keys import CLASS_NAMES
@@ -31,6 +31,7 @@ from napari_nss_caps.plugin.widgets.controls import Note, button, page, row
 from napari_nss_caps.plugin.widgets.legend import Legend
 from napari_nss_caps.plugin.widgets.models import MODEL_SUFFIX
 from napari_nss_caps.plugin.widgets.notices import inform, reporting
+from napari_nss_caps.plugin.widgets.runner import Runner
 
 if TYPE_CHECKING:
     from napari_nss_caps.capsnet.model import SegmentationModel
@@ -65,7 +66,11 @@ class TeachWidget(AnalysisPanel):
             ),
             margin=0,
         )
-        results = page(self.note, self.legend, self.uses, margin=0)
+        # Its own worker, so that fitting again or choosing another image does not cancel a folder.
+        self.folder_runner = Runner()
+        self.folder_runner.hide()
+        self.on_close.callback(self.folder_runner.shut_down)
+        results = page(self.note, self.legend, self.uses, self.folder_runner, margin=0)
         self.finish("Fit", "Learn from the strokes on all images, and label this one.", results)
         self.classes.itemClicked.connect(lambda _: self.paint())
         self.classes.itemChanged.connect(lambda _: self._name_strokes())
@@ -88,13 +93,14 @@ class TeachWidget(AnalysisPanel):
         recipe = with_taught_model(recipe, strokes, names, self.device.value)
         settings = self.image_settings()
         recipe = recipe.then("result", "segment", Ref("image"), model=Ref("model"), **settings)
+        recipe = recipe.then("classes", "class_table", Ref("result"))
         return Plan(recipe, [Output("taught", "result", _draw_faintly, "labels")])
 
     def present(self, values: SimpleNamespace | None) -> None:
         if values is not None and self.latest is not None:
             self.model = values.model
             self._whites = {values.image.dtype: self.picture.data_range()}
-            count = len(self.latest.recipe.inputs) // 2
+            count = len(self.latest.inputs) // 2
             self.note.setText(
                 f"Learned from {count} image{'s' * (count > 1)}. Paint over mistakes and fit "
                 "again, here or on another image."
@@ -102,7 +108,7 @@ class TeachWidget(AnalysisPanel):
             if (own := self._own_strokes()) is not None:
                 layers = self.viewer.layers
                 layers.move(layers.index(own), len(layers))
-        self.legend.show_classes(getattr(values, "result", None), None)
+        self.legend.show_classes(getattr(values, "classes", None))
         self.uses.setEnabled(self.model is not None)
 
     def save(self) -> None:
@@ -123,16 +129,11 @@ class TeachWidget(AnalysisPanel):
         assert model is not None
 
         def work(progress: Progress) -> int:
-            from napari_nss_caps.capsnet.outputs import segment_to_folder
+            from napari_nss_caps.capsnet.outputs import labelling_pipeline
 
-            inputs, failures = find_inputs([photographs], exclude=out), []
-            for item in track(inputs, progress, "Labelling"):
-                try:
-                    image = item.read_image()
-                    white = whites.get(image.dtype)
-                    segment_to_folder(image, item.name, out, model, data_range=white, device=device)
-                except InputError as error:
-                    failures.append(f"{item.name}: {error}")
+            inputs = find_inputs([photographs], exclude=out)
+            pipeline = labelling_pipeline(out, model, data_range=whites.get, device=device)
+            failures = list(pipeline.run(inputs, progress))
             if failures:
                 raise InputError(
                     f"{len(inputs) - len(failures)} of {len(inputs)} photographs were labelled. "
@@ -140,7 +141,10 @@ class TeachWidget(AnalysisPanel):
                 )
             return len(inputs)
 
-        self.runner.start(work, lambda count: inform(f"Wrote the labels of {count} to {out}."))
+        self.folder_runner.show()
+        self.folder_runner.start(
+            work, lambda count: inform(f"Wrote the labels of {count} to {out}.")
+        )
 
     def _strokes(self) -> list[Labels]:
         return [layer for layer in self.viewer.layers if PAINTED_ON in layer.metadata]
