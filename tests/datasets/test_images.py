@@ -113,8 +113,19 @@ def test_tiff_layouts(tmp_path, photo):
     tifffile.imwrite(path, 255 - photo[..., 0], photometric="miniswhite")
     np.testing.assert_array_equal(read_image(path), photo[..., 0])
     tifffile.imwrite(path, np.zeros((7, 8, 9), np.uint8))
-    with pytest.raises(InputError, match=r"a.tif.*stack of shape \(7, 8, 9\)"):
+    with pytest.raises(InputError, match=r"a.tif.*stack"):
         read_image(path)
+    tifffile.imwrite(path, np.zeros((7, 8, 9), np.uint8), imagej=True, truncate=True)
+    with pytest.raises(InputError, match=r"a.tif.*stack"):
+        read_image(path)
+
+
+def test_tiff_whose_pages_run_in_a_circle(put, photo):
+    content = bytearray(put("a.tif", photo).read_bytes())
+    link = 8 + 2 + 12 * content[8]  # Behind the first page's tags.
+    content[link : link + 4] = (8).to_bytes(4, "little")
+    with pytest.raises(InputError, match=r"a.tif"):
+        read_image(put("a.tif", bytes(content)))
 
 
 def test_any_name_and_a_wrong_extension(put, photo):
@@ -226,7 +237,7 @@ def test_tiff_pages_written_one_by_one_are_a_stack_but_a_thumbnail_is_not(tmp_pa
             tiff.write(photo)
             tiff.write(second)
     np.testing.assert_array_equal(read_image(tmp_path / "thumbnail.tif"), photo)
-    with pytest.raises(InputError, match=r"stack of shape \(2, 60, 90, 3\)"):
+    with pytest.raises(InputError, match="stack of images"):
         read_image(tmp_path / "stack.tif")
 
 

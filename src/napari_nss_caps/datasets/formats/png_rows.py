@@ -1,9 +1,10 @@
 """A PNG's rows, decoded on two cores.
 
 Inflating the rows and undoing their filters take about as long as each other, and libpng does them
-in turn. Here ISA-L inflates one band of rows while libpng unfilters the band before.
+in turn. Here ISA-L inflates bands of rows while libpng unfilters those before.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,7 @@ from napari_nss_caps.datasets.threads import threads_for
 
 _PACKED_BAND_BYTES = 2**16
 _MOST_BAND_BYTES = 2**21
+_BANDS_AHEAD = 4
 
 
 def decode_rows(layout: Layout, packed: Iterator[bytes]) -> np.ndarray:
@@ -24,19 +26,18 @@ def decode_rows(layout: Layout, packed: Iterator[bytes]) -> np.ndarray:
     rows = np.empty((1 + layout.height, layout.width, layout.channels), f"u{layout.bits // 8}")
     rows[0] = top = 0
     bands = _inflate(packed, layout.height, 1 + rows[0].nbytes)
-    for band in _one_ahead(bands) if threads_for(rows.nbytes) > 1 else bands:
+    for band in _ahead(bands) if threads_for(rows.nbytes) > 1 else bands:
         _unfilter(layout, band, rows[top : top + 1 + len(band)])
         top += len(band)
     return rows[1:]
 
 
-def _one_ahead(bands: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    band = next(bands, None)
+def _ahead(bands: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     with ThreadPoolExecutor(1) as pool:
-        while band is not None:
-            coming = pool.submit(next, bands, None)
+        coming = deque(pool.submit(next, bands, None) for _ in range(_BANDS_AHEAD))
+        while (band := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, bands, None))
             yield band
-            band = coming.result()
 
 
 def _inflate(packed: Iterator[bytes], height: int, row_bytes: int) -> Iterator[np.ndarray]:

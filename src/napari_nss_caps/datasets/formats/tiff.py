@@ -1,9 +1,9 @@
 """TIFF, of which Pillow and OpenCV each read only some kinds."""
 
-import math
 import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -67,21 +67,24 @@ def _only_page(file: BinaryIO) -> Iterator[Any]:
 
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
-        shape = page.shape
-        # Finding the series is slow. One page can stand for a stack only if its metadata say so.
-        if tiff.pages.is_multipage or page.description or page.is_stk:
-            first, *others = tiff.series
-            page, twins = first.keyframe, sum(other.shape == first.shape for other in others)
-            shape = (1 + twins, *first.shape) if twins else first.shape
         check_pixels(page.imagelength, page.imagewidth, file.name)
         check_pixels(page.tilelength, page.tilewidth, f"{file.name}: a tile")
-        planes = max(page.imagedepth, page.tiledepth)
-        if math.prod(shape) != page.size or planes > 1 or page.samplesperpixel > _MOST_SAMPLES:
-            raise StackError(f"{file.name}: it holds a stack of shape {shape}. Save one image.")
+        if _is_stack(tiff, page):
+            raise StackError(f"{file.name}: it holds a stack of images. Save one image.")
         raw_ycbcr = page.photometric == _YCBCR and page.compression != tifffile.COMPRESSION.JPEG
         if page.photometric not in _COLOURS or raw_ycbcr:
             raise InputError(f"{file.name}: its colours are not RGB, CMYK or grey. Save it as RGB.")
         yield page
+
+
+def _is_stack(tiff: Any, page: Any) -> bool:
+    if max(page.imagedepth, page.tiledepth) > 1 or page.samplesperpixel > _MOST_SAMPLES:
+        return True
+    if tiff.pages.is_multipage:
+        # A thumbnail may follow each image. Look no further: damaged pages can run in a circle.
+        return any(other.shape == page.shape for other in islice(tiff.pages, 1, 3))
+    # ImageJ and others may write one page's tags for a whole stack.
+    return bool(page.description or page.is_stk) and tiff.series[0].size != page.size
 
 
 def _header(page: Any) -> Header:
