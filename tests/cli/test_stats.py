@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from napari_nss_caps import InputError, scene_statistics
 from napari_nss_caps.cli.main import app
-from napari_nss_caps.nss import corpus_runs
+from napari_nss_caps.nss import corpus_cluster
 
 
 class Page(HTMLParser):
@@ -78,7 +78,7 @@ def test_bad_options_fail_before_anything_is_written(tmp_path, option):
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(corpus_runs, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(corpus_cluster, "_CONNECT_SECONDS", 0.3)
     Image.fromarray(data.camera()).save(tmp_path / "a.png")
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # Held, but not listening.

@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -20,7 +22,9 @@ from napari_nss_caps import (
     fit_exp_sine,
     scene_statistics,
 )
+from napari_nss_caps.nss import corpus_cluster, corpus_jobs
 from napari_nss_caps.nss.comparison import compare_groups
+from napari_nss_caps.nss.corpus_sources import Source
 from napari_nss_caps.nss.corpus_store import Records
 from napari_nss_caps.nss.scene import tabulate
 from napari_nss_caps.report import corpus_report
@@ -75,6 +79,33 @@ def test_scenes_may_differ_in_channels_and_size(motorcycle, small_scenes):
     assert set(corpus.tests["status"]) == {"too few scenes"}
     assert list(corpus.failures["scene"]) == ["scene4", "absent"]
     assert set(corpus.colour_range["scene"]) == {"scene2"}
+    assert list(corpus.bands["scene"].unique()) == list(corpus.scenes)
+
+
+def test_the_next_files_are_decoded_while_a_scene_is_measured(folder, monkeypatch):
+    read, survey, decoded = Source.read, corpus_jobs.survey, threading.Semaphore(0)
+    ahead = []
+
+    def counted_read(source):
+        decoded.release()
+        return read(source)
+
+    def waiting_survey(*arguments):
+        if not ahead:
+            ahead.extend(decoded.acquire(timeout=60) for _ in range(3))
+        return survey(*arguments)
+
+    monkeypatch.setattr(Source, "read", counted_read)
+    monkeypatch.setattr(corpus_jobs, "survey", waiting_survey)
+    corpus_statistics(folder, **QUICK)
+    assert ahead == [True] * 3
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(small_scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    for out in (None, tmp_path / "out"):
+        with pytest.raises(InputError, match="TMPDIR"):
+            corpus_statistics(small_scenes[:1], out, **QUICK)
 
 
 def test_an_interrupted_run_resumes_to_the_same_tables(folder, tmp_path):
@@ -214,8 +245,10 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_tables(cluster, folder, tmp_path):
-    address, (_, victim, _) = cluster
+def test_a_cluster_that_loses_a_worker_gives_the_same_tables(
+    cluster, folder, tmp_path, monkeypatch
+):
+    address, (scheduler, victim, survivor) = cluster
     (folder / "broken.png").write_bytes(b"no picture")
 
     def kill_midway(done, total, stage):
@@ -229,3 +262,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(cluster, folder, tm
         there, here = (tmp_path / run / f"{name}.csv" for run in ("there", "here"))
         # A kernel that was just compiled may order its sums otherwise than one read from disk.
         pd.testing.assert_frame_equal(pd.read_csv(there), pd.read_csv(here), rtol=1e-6, atol=1e-8)
+
+    def lose_the_rest(done, total, stage):
+        if done == 1:
+            survivor.kill()
+        if "Waiting" in stage:
+            scheduler.kill()
+
+    monkeypatch.setattr(corpus_cluster, "_CONNECT_SECONDS", 2)
+    with pytest.raises(InputError, match="Run again to resume"):
+        corpus_statistics(folder, scheduler=address, progress=lose_the_rest, **QUICK)

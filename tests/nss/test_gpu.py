@@ -102,8 +102,9 @@ def check_smaller_pieces(device):
 
 def interpret():
     """Run the checks on the CPU, and print the signature of each kernel that they launch."""
-    from napari_nss_caps.nss.gpu import launching
     from triton.runtime.jit import mangle_type
+
+    from napari_nss_caps.nss.gpu import launching
 
     launched, launch = {}, launching.launch
 

@@ -1,7 +1,8 @@
 """The statistics of a corpus of scenes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.nss import corpus_summary as summary
-from napari_nss_caps.nss.corpus_runs import Entry
+from napari_nss_caps.nss.corpus_jobs import Entry
 from napari_nss_caps.nss.corpus_store import Records
 from napari_nss_caps.nss.curves import CorrelationCurve, correlation_curve
 from napari_nss_caps.nss.joint import HISTOGRAM_EDGES, JointHistogram, binned_fit
@@ -25,6 +26,7 @@ SCENE_TABLES: dict[str, Callable[[Survey, Axes], pd.DataFrame]] = {
     "colour_range": survey_colour_range,
 }
 SUMMARY_TABLES = ("mean_bands", "mean_curves", "mean_colour_range", "tests", "failures")
+_SCENES_A_PART = 8  # Making a table costs milliseconds however small it is.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,9 +78,12 @@ class CorpusStatistics:
         return pd.concat(self.scene_tables("colour_range"), ignore_index=True)
 
     def scene_tables(self, name: str) -> Iterator[pd.DataFrame]:
-        """Yield the table `name`, one scene at a time."""
-        for scene, key in zip(self.scenes, self._keys, strict=True):
-            yield SCENE_TABLES[name](self._records.load(key), {"scene": [scene]})
+        """Yield the table `name` in parts, each of which holds a few whole scenes."""
+        loaded = enumerate(map(self._records.load, self._keys))
+        for _, alike in itertools.groupby(loaded, _batch):
+            positions, surveys = zip(*alike, strict=True)
+            scenes = [self.scenes[position] for position in positions]
+            yield SCENE_TABLES[name](_joined(surveys), {"scene": scenes})
 
     def table1(self, column: str = "p_value", direction: OffsetLike | None = None) -> pd.DataFrame:
         """Lay out one column of `tests` as the paper's Table 1, by scale and channel.
@@ -110,6 +115,21 @@ class CorpusStatistics:
 
     def __repr__(self) -> str:
         return f"CorpusStatistics({len(self.scenes)} scenes, {len(self.failures)} failed)"
+
+
+def _batch(numbered: tuple[int, Survey]) -> tuple[object, ...]:
+    position, found = numbered
+    return position // _SCENES_A_PART, found.channels, found.fits.shape
+
+
+def _joined(surveys: Sequence[Survey]) -> Survey:
+    """Scenes with the same channels and scales, as the regions of one survey."""
+    arrays = {
+        name: join([getattr(found, name) for found in surveys])
+        for name, join in (("fits", np.vstack), ("with_range", np.vstack), ("scrambled", np.stack))
+        if getattr(surveys[0], name) is not None
+    }
+    return replace(surveys[0], **arrays)
 
 
 def summarize(

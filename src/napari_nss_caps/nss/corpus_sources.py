@@ -15,7 +15,7 @@ import torch
 from napari_nss_caps import __version__
 from napari_nss_caps.core.arrays import as_tensor
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.files import PathLike
+from napari_nss_caps.core.files import PathLike, file_sha256
 from napari_nss_caps.datasets.inputs import Input, find_inputs
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.scene import Scene
@@ -41,6 +41,11 @@ class Source:
             return () if self.item.image_path is None else (self.item.image_path,)
         return self.item.files if isinstance(self.item, Input) else ()
 
+    @property
+    def photograph(self) -> Path | None:
+        """The file of the image itself."""
+        return self.item.path if isinstance(self.item, Input) else next(iter(self.files), None)
+
     def read(self) -> tuple[Any, Any]:
         """Give the image, and the range map or None."""
         item = self.item.read() if isinstance(self.item, Input) else self.item
@@ -57,7 +62,7 @@ class Source:
         for path in self.files:
             if not path.is_file():
                 self.read()  # The reader has the better message.
-            digest.update(file_digest(path))
+            digest.update(bytes.fromhex(file_sha256(path)))
         for array in () if self.files else self.read():
             if array is not None:
                 values = as_tensor(array, "image").detach().cpu().contiguous()
@@ -103,12 +108,6 @@ def open_corpus(dataset: Dataset, exclude: PathLike | None = None) -> Corpus:
     if isinstance(dataset, VOCDataset):
         origin = (str(dataset.root), *([dataset.split] if dataset.split else []))
     return Corpus(_named(paths, exclude), len(paths) if isinstance(paths, Sized) else 0, origin)
-
-
-def file_digest(path: Path) -> bytes:
-    """Give the SHA-256 of a file's contents."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _is_path(item: object) -> bool:

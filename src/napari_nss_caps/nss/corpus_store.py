@@ -14,12 +14,23 @@ from pathlib import Path
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
-from napari_nss_caps.core.files import PathLike, atomic_write, check_writable
-from napari_nss_caps.nss.corpus_sources import file_digest
+from napari_nss_caps.core.files import PathLike, atomic_write, check_writable, file_sha256
 from napari_nss_caps.nss.survey import Survey
 
 RECORD_FORMAT = 1
 _OPTIONAL = ("with_range", "scrambled")
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Explain a failure to write a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"TMPDIR: a temporary file could not be written ({error.strerror or error}). "
+            "Set that variable to a folder with free space."
+        ) from error
 
 
 class Records:
@@ -28,7 +39,8 @@ class Records:
     def __init__(self, folder: PathLike | None = None) -> None:
         """Use `folder`, or else a temporary one that lasts as long as this object."""
         if folder is None:
-            folder = tempfile.mkdtemp(prefix="nss-caps-")
+            with temporary_space():
+                folder = tempfile.mkdtemp(prefix="nss-caps-")
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.folder = Path(folder).absolute()
 
@@ -98,5 +110,5 @@ class ResultFolder:
             receipt.touch()
 
     def _receipt(self, path: Path) -> Path:
-        name = hashlib.sha256(self._origin + file_digest(path)).hexdigest()
+        name = hashlib.sha256(self._origin + bytes.fromhex(file_sha256(path))).hexdigest()
         return self.records.folder / "receipts" / name

@@ -12,6 +12,7 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.nss import bggd
 from napari_nss_caps.nss.baselines import white_noise_curve
 from napari_nss_caps.nss.bootstrap import bootstrap_interval
+from napari_nss_caps.nss.corpus_store import temporary_space
 from napari_nss_caps.nss.curves import correlation_curve
 from napari_nss_caps.nss.exp_sine import PARAMETERS, determines_fit, fit_exp_sine
 from napari_nss_caps.nss.hypothesis_tests import hotelling_test, lack_of_fit_test
@@ -64,10 +65,13 @@ class Groups:
     def __init__(self, surveys: Iterable[Survey], count: int, settings: Settings) -> None:
         self._offsets = settings.offsets
         axes = (len(CHANNELS), settings.scales or PAPER_SCALES, len(settings.offsets))
-        with tempfile.TemporaryFile() as file:
-            shape = (*axes, count, settings.orientations, len(_VALUES))
-            self._values = np.memmap(file, np.float64, "w+", shape=shape)
-        self._values[:] = np.nan
+        shape = (*axes, count, settings.orientations, len(_VALUES))
+        with temporary_space(), tempfile.TemporaryFile() as file:
+            # Written out first: a mapped page that finds the disk full would kill the process.
+            blank = np.full((*axes, *shape[-2:]), np.nan).tobytes()
+            file.writelines(blank for _ in range(count))
+            file.flush()
+            self._values = np.memmap(file, np.float64, "r+", shape=shape)
         self._present = np.zeros(axes, bool)
         self.histograms: Any = 0
         for scene, found in enumerate(surveys):
