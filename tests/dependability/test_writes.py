@@ -1,6 +1,7 @@
 """Writes that meet a full disk or a kill."""
 
 import os
+import runpy
 import stat
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 
 import napari_nss_caps as nc
 from napari_nss_caps.core.files import atomic_write
+from napari_nss_caps.core.kernels import kernel
 from napari_nss_caps.core.model_files import write_model
 
 DEPTH = np.random.default_rng(0).uniform(1, 9, (64, 64)).astype(np.float32)
@@ -88,3 +90,11 @@ def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     path.touch(0o600)
     WRITERS["table.csv"](path, overwrite=True)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_kernel_runs_though_its_cache_cannot_be_written(tmp_path, full_disk):
+    (tmp_path / "loops.py").write_text("def double(x):\n    return 2 * x\n")
+    double = kernel(runpy.run_path(str(tmp_path / "loops.py"))["double"])
+    with full_disk():
+        result = double(21)
+    assert result == 42
