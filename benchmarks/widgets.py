@@ -17,7 +17,7 @@ from typing import Any
 import cv2
 import napari
 import numpy as np
-from qtpy.QtCore import QEventLoop, QPoint, Qt
+from qtpy.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QOpenGLWidget
 
@@ -117,7 +117,18 @@ def time_answer(case: str, widget: Any, act: Callable[[int], None]) -> None:
     )
 
 
-def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 9) -> None:
+def time_first_run(widget: Any) -> None:
+    """Time the run that imports torch, and the longest that the window is deaf meanwhile."""
+    beats, timer = [time.perf_counter()], QTimer()
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start(20)
+    widget.run()
+    finish(widget)
+    beats.append(time.perf_counter())
+    print(f"First run {beats[-1] - beats[0]:.1f} s, longest pause {np.diff(beats).max():.2f} s")
+
+
+def time_worker(case: str, widget: Any, library: Callable[[], object], repeats: int = 5) -> None:
     """Time the library, the worker, and the whole run with napari's updating of the layers."""
     times: dict[str, list[float]] = {"library": [], "worker": [], "shown": []}
 
@@ -150,7 +161,10 @@ def main() -> None:
     def alone(name: str) -> Any:
         viewer.window.remove_dock_widget("all")
         del viewer.layers[1:]
+        start = time.perf_counter()
         widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
+        repaint()
+        print(f"{name} opens in {(time.perf_counter() - start) * 1e3:.0f} ms")
         QTest.qWait(200)
         viewer.fit_to_view()
         return widget
@@ -160,6 +174,7 @@ def main() -> None:
         nc.statistic_maps(image).at_image_size("correlation")
 
     widget = alone("Statistics")
+    time_first_run(widget)
     time_worker("Statistics", widget, analyse)
     canvas = widget.window().findChild(QOpenGLWidget)
 

@@ -1,1 +1,1 @@
-"""The napari plugin: the only code that imports napari, magicgui or Qt."""
+"""The napari plugin: the only code that imports napari or Qt."""
