@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -107,6 +109,14 @@ def test_a_speckled_classification_is_no_photograph(put):
     generator = np.random.default_rng(0)
     mask, palette = generator.integers(0, 17, (40, 40)), generator.integers(0, 256, (17, 3))
     assert_reads(put("a.png", mask.astype(np.uint8), palette=palette), mask)
+
+
+@pytest.mark.parametrize("count", [0, 767])
+def test_tiff_with_a_broken_colour_table(put, labels, count):
+    content = put("a.tif", labels, palette=VOC_PALETTE).read_bytes()
+    whole, broken = (struct.pack("<HHI", 320, 3, entries) for entries in (768, count))
+    with pytest.raises(InputError, match=r"a.tif.*damaged"):
+        read_labels(put("a.tif", content.replace(whole, broken)))
 
 
 def test_many_classes_are_no_photograph(put):

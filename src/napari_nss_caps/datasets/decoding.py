@@ -26,6 +26,8 @@ def read_raster(path: Path) -> Raster:
         pixels = raster.pixels
         if pixels.shape[:2] != raster.header.shape or not pixels.size:
             raise ValueError(f"its pixels have the shape {pixels.shape}")
+        if raster.palette is not None and not len(raster.palette):
+            raise ValueError("its palette is empty")
         if pixels.dtype.kind not in "uif":
             raise InputError(f"{path}: its pixels are {pixels.dtype}. Save real numbers.")
         return raster

@@ -44,7 +44,7 @@ def read_raster(file: BinaryIO) -> Raster:
         if page.axes == "SYX":
             samples = np.moveaxis(samples, 0, -1)
         if header.colour == "palette":
-            colours = page.colormap.T
+            colours = page.colormap.reshape(3, -1).T
             palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
             indices = samples if samples.ndim == 2 else samples[..., 0]
             return Raster(
