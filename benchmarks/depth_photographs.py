@@ -10,19 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from depth_studies import DATA, DEVICE, whole_view
+from depth_studies import DATA, DEVICE, whole_view, whole_views
 from PIL import Image, ImageOps
 from scipy import ndimage
 
 import napari_nss_caps as nc
 from napari_nss_caps.core.limits import VOID
 from napari_nss_caps.depth.evaluation import share_beyond
-from napari_nss_caps.depth.examples import Examples, photograph_sources
+from napari_nss_caps.depth.examples import photograph_sources
 from napari_nss_caps.depth.models import load_depth_model
 from napari_nss_caps.depth.scores import stretched
 from napari_nss_caps.depth.sky import label_sky
 from napari_nss_caps.depth.views import unpacked_features
-from napari_nss_caps.report.depth_figures import depth_picture
+from napari_nss_caps.report.depth_pictures import depth_picture
 
 NEITHER_ALIVE_NOR_A_VEHICLE = ("bottle", "chair", "diningtable", "pottedplant", "sofa", "tvmonitor")
 TILE = (200, 160)
@@ -38,14 +38,13 @@ def in_front(depth: np.ndarray, instances: np.ndarray, number: int) -> bool | No
 
 
 def measure(dataset: nc.VOCDataset, cache: Path) -> None:
-    examples = Examples(photograph_sources(dataset), cache, DEVICE)
+    examples = whole_views(photograph_sources(dataset), cache)
     labelled_sky, model = label_sky(examples, range(len(dataset))), load_depth_model("dinov2")
     skies, fronts, outlines = [], [], []
     for index, sample in enumerate(dataset):
         cells = unpacked_features(examples.features[index], model.head.config.blocks)
-        log_depth = model.decode(cells[None].to(DEVICE), whole_view(sample.image).to(DEVICE))[
-            0
-        ].cpu()
+        image = whole_view(sample.image).to(DEVICE)
+        log_depth = model.decode(cells[None].to(DEVICE), image)[0, 0].cpu()
         sky = labelled_sky[index].numpy()
         if (sky == 1).mean() > 0.02:
             sure = np.isfinite(sky)

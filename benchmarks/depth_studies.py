@@ -19,14 +19,14 @@ import torch
 import napari_nss_caps as nc
 from napari_nss_caps.core.device import resolve_device
 from napari_nss_caps.core.resizing import resize
-from napari_nss_caps.core.training import Schedule
 from napari_nss_caps.depth.evaluation import share_beyond
-from napari_nss_caps.depth.examples import Examples, Source, photograph_sources, range_sources
+from napari_nss_caps.depth.examples import Examples, Source, range_sources
 from napari_nss_caps.depth.head import HeadConfig
 from napari_nss_caps.depth.models import load_depth_model
 from napari_nss_caps.depth.neural import NeuralDepthModel
-from napari_nss_caps.depth.neural_training import LEARNING_RATE, HeadTrainer
+from napari_nss_caps.depth.neural_training import DEFAULT_HEAD, HeadTrainer, head_schedule
 from napari_nss_caps.depth.scores import Scorer, ramp, stretched
+from napari_nss_caps.depth.training import DEFAULT_STEPS, training_sources
 from napari_nss_caps.depth.views import STRIDE, View, unpacked_features
 from napari_nss_caps.nss.patches import patch_statistics
 
@@ -73,11 +73,12 @@ def score(model: NeuralDepthModel, examples: Examples, index: int) -> dict[str, 
     )
     if config.extra_inputs:
         cells = torch.cat([cells, cell_statistics(image)], dim=2)
-    log_depth = model.decode(cells[None].to(DEVICE), image.to(DEVICE))[0].cpu()
+    log_depth = model.decode(cells[None].to(DEVICE), image.to(DEVICE))[0, 0].cpu()
     depth, scorer = stretched(log_depth, truth.range.shape), Scorer(truth.range)
     row = {"set": source.set, **scorer(depth)}
     if source.set in OUTDOOR_SETS:
         row["ramp_spearman"] = scorer(ramp(depth.shape))["spearman"]
+        row["capped"] = truth.beyond.mean()
         row["capped_farthest"] = share_beyond(depth, truth.beyond)
     return row
 
@@ -93,15 +94,16 @@ def whole_views(sources: list[Source], cache: Path) -> Examples:
 
 def leave_one_location_out(cache: Path, steps: int) -> None:
     """Each head lacks one location of each set. The shipped head lacks those of `val`."""
-    sources = range_sources(nc.RangeDataset(DATA / "rgbd/train"))
-    photographs = photograph_sources(nc.VOCDataset(DATA / "VOC2012", "train"))
-    examples = Examples(sources + photographs, cache, DEVICE)
+    sources = training_sources(
+        nc.RangeDataset(DATA / "rgbd/train"), DATA / "VOC2012", DEFAULT_STEPS
+    )
+    examples = Examples(sources, cache, DEVICE)
     places = [sorted({location(s) for s in sources if s.set == name}) for name in OUTDOOR_SETS]
     rows = []
     for left_out in zip(*places, strict=True):
         unseen = [location(source) in left_out for source, _ in examples.views]
         trainer = HeadTrainer(examples, np.flatnonzero(np.logical_not(unseen)).tolist())
-        head = trainer.train(HeadConfig(), Schedule(steps, LEARNING_RATE), DEVICE, cache)
+        head = trainer.train(DEFAULT_HEAD, head_schedule(steps), DEVICE, cache)
         rows += [
             {"split": "train", "location": location(source)}
             | score(NeuralDepthModel(head), examples, index)
@@ -115,6 +117,7 @@ def leave_one_location_out(cache: Path, steps: int) -> None:
             {"split": "val", "location": location(source)} | score(shipped, examples, index)
         )
     table = pd.DataFrame(rows).assign(all="all")
+    print(table[table.set == "make3d"][["location", "capped", "capped_farthest"]].to_string())
     for key in ("location", "split", "all"):
         groups = table.groupby(key)
         print(groups.mean(numeric_only=True).assign(scenes=groups.size()).round(3).to_string())
@@ -129,8 +132,8 @@ def with_and_without_statistics(cache: Path, steps: int) -> None:
     trainer, rows = TrainerWithStatistics(train), []
     for seed in range(2):
         for extra in (0, STATISTICS):
-            schedule = Schedule(steps, LEARNING_RATE, seed=seed)
-            head = trainer.train(HeadConfig(extra_inputs=extra), schedule, DEVICE, cache)
+            schedule = head_schedule(steps, seed)
+            head = trainer.train(replace(DEFAULT_HEAD, extra_inputs=extra), schedule, DEVICE, cache)
             model, run = NeuralDepthModel(head), {"statistics": extra > 0, "seed": seed}
             rows += [run | score(model, val, index) for index in range(len(val.views))]
     table = pd.DataFrame(rows).pivot_table("spearman", ["statistics", "seed"], "set")

@@ -21,6 +21,7 @@ def run(*arguments):
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
+    monkeypatch.setattr(examples, "_FEWEST_VIEWS", 2)
     monkeypatch.setattr(examples, "_MOST_VIEWS", 2)
     monkeypatch.setattr(bayes_fitting, "_PATCHES", 8000)
 

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -5,17 +6,32 @@ from skimage import data
 
 from napari_nss_caps.core.backbones import frozen_features
 from napari_nss_caps.depth.sky import obvious_sky
-from napari_nss_caps.depth.views import View, packed_features, unpacked_features
+from napari_nss_caps.depth.views import View, camera_matrix, packed_features, unpacked_features
 
 
-@pytest.mark.parametrize("number", range(4))
+@pytest.mark.parametrize("number", range(6))
 def test_maps_stay_over_the_photograph(number):
-    plane = np.linspace(0.1, 0.8, 90 * 200).reshape(200, 90).T.copy()
+    y, x = np.mgrid[0:1:600j, 0:1:900j]
+    plane = 0.3 + 0.2 * np.sin(9 * x) * np.cos(5 * y)
     view = View.numbered(number, "a1", *plane.shape)
-    seen, cut = view.render(plane)[0, 0], view.cut(plane)
-    for corner in ((0, 0), (-1, -1)):
-        assert seen[corner] == pytest.approx(cut[corner] ** view.gamma * view.gain, abs=0.01)
-    assert seen.shape[1] / seen.shape[0] == pytest.approx(cut.shape[1] / cut.shape[0], rel=0.06)
+    seen = view.render(plane)[0, 0].numpy()
+    cut = cv2.resize(view.cut(plane), seen.shape[::-1])
+    np.testing.assert_allclose(seen, cut**view.gamma * view.gain, atol=0.01)
+
+
+@pytest.mark.parametrize("number", range(1, 5))
+def test_a_turned_camera_sees_a_head_on_wall_at_a_slant(number):
+    view = View.numbered(number, "b2", 480, 640)
+    depth = view.cut_range(np.full((480, 640), 3, np.float32))
+    assert np.ptp(depth) > 0.01
+    # Each point of the wall is as far from the camera as it was before the turn.
+    whole = camera_matrix(0.85 * 640, (480, 640))
+    to_ray = np.linalg.inv(whole) @ view.homography
+    own = camera_matrix(1 / np.linalg.norm(to_ray[:, 0]), view.shape)
+    for pixel in ([0, 0, 1], [300, 200, 1]):
+        before, after = to_ray @ pixel, np.linalg.inv(own) @ pixel
+        distance = np.linalg.norm(after) * depth[pixel[1], pixel[0]]
+        assert distance == pytest.approx(3 * np.linalg.norm(before / before[2]))
 
 
 def test_packed_features_lose_under_two_percent():

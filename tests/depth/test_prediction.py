@@ -6,8 +6,10 @@ import torch
 from skimage import data
 
 import napari_nss_caps as nc
-from napari_nss_caps.core import backbones
+from napari_nss_caps.core import backbones, batching
+from napari_nss_caps.core.gpu_memory import GpuMemoryWarning
 from napari_nss_caps.core.model_files import write_model
+from napari_nss_caps.depth import prediction
 from napari_nss_caps.depth.evaluation import share_beyond
 from napari_nss_caps.depth.scores import compare_depth
 
@@ -81,6 +83,37 @@ def test_dtype_and_kind_of_array_do_not_matter():
     np.testing.assert_allclose(from_tensor.numpy(), expected, rtol=5e-3)
 
 
+@both_models
+def test_a_batch_gives_what_each_photograph_gives_alone(model, monkeypatch):
+    images = [data.coffee()[:300, :400], data.camera(), data.chelsea()[:, :400]]
+    known = [None, {(300, 100): 4.0}, None]
+    alone = [nc.estimate_depth(x, model, known=k) for x, k in zip(images, known, strict=True)]
+    monkeypatch.setattr(batching, "batch_size", lambda _: 3)
+    for single, found in zip(
+        alone, nc.estimate_depth_batch(images, model, known=known), strict=True
+    ):
+        assert found.relative == single.relative
+        assert np.abs(np.log(found.depth / single.depth)).mean() < 0.01
+    assert nc.estimate_depth_batch([], model) == []
+    with pytest.raises(nc.InputError, match="each of 3 images"):
+        nc.estimate_depth_batch(images, model, known=known[1])
+
+
+def test_a_full_gpu_leaves_the_work_to_the_cpu(monkeypatch):
+    asked, real = [], prediction.load_depth_model
+
+    def full_at_first(model, device, progress):
+        asked.append(device)
+        if len(asked) == 1:
+            raise torch.OutOfMemoryError
+        return real(model, device, progress)
+
+    monkeypatch.setattr(prediction, "load_depth_model", full_at_first)
+    with pytest.warns(GpuMemoryWarning, match="on the CPU"):
+        assert nc.estimate_depth(data.camera(), "nss").depth.shape == (512, 512)
+    assert asked[1].type == "cpu"
+
+
 def test_nss_needs_no_backbone(monkeypatch, motorcycle):
     monkeypatch.setattr(backbones, "_frozen", {})
     monkeypatch.setattr(backbones, "Backbone", None)
@@ -124,5 +157,5 @@ def test_other_files_are_refused_by_name(tmp_path):
         nc.estimate_depth(image, "midas")
     path = tmp_path / "odd.safetensors"
     write_model(path, "depth", {"architecture": "nss", "settings": {}}, {"x": torch.ones(1)})
-    with pytest.raises(nc.InputError, match=r"odd\.safetensors.*no depth model"):
+    with pytest.raises(nc.InputError, match=r"odd\.safetensors.*not those of a depth model"):
         nc.estimate_depth(image, path)

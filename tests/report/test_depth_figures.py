@@ -3,7 +3,8 @@ from matplotlib.figure import Figure
 
 from napari_nss_caps.depth.prediction import DepthEstimate
 from napari_nss_caps.depth.scores import compare_depth
-from napari_nss_caps.report.depth_figures import depth_figure, depth_picture, draw_depth_scatter
+from napari_nss_caps.report.depth_figures import depth_figure, draw_depth_scatter
+from napari_nss_caps.report.depth_pictures import depth_picture
 
 DEPTH = np.geomspace(1, 10, 600, dtype=np.float32).reshape(20, 30)
 

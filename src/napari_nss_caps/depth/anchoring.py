@@ -13,8 +13,6 @@ from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.resizing import resize
 from napari_nss_caps.depth.scenes import as_range, cell_means
 
-Known = Mapping[tuple[int, int], float] | ArrayInput
-
 _CELLS = 20_000
 _NEIGHBOURS = 10
 _REACH = 0.6
@@ -26,7 +24,9 @@ _TRUST_IN_RELIEF = 0.3
 """The sum of squared log depths at which known points weigh as much as the model's own relief."""
 
 
-def known_range(known: Known, shape: tuple[int, ...]) -> np.ndarray:
+def known_range(
+    known: Mapping[tuple[int, int], float] | ArrayInput, shape: tuple[int, ...]
+) -> np.ndarray:
     """Validate known distances, and give them as a float32 map with NaN for the rest."""
     if not isinstance(known, Mapping):
         return as_range(known, "known", shape)

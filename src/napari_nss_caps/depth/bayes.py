@@ -1,5 +1,6 @@
 """The `nss` model: the Bayesian depth estimator of Su, Cormack and Bovik."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -54,12 +55,13 @@ class BayesianDepthModel:
         """A copy on `device`."""
         return replace(self, **{name: value.to(device) for name, value in self.stored()[1].items()})
 
-    def predict(self, pixels: torch.Tensor, white: float) -> torch.Tensor:
-        """Log depth and its expected error, (2, h, w) at a working size, for a checked image."""
-        return self.decode(patch_inputs(describe_patches(pixels, white, self.centre.device)))
+    def predict(self, pictures: Sequence[tuple[torch.Tensor, float]]) -> list[torch.Tensor]:
+        """Log depth and its expected error, (2, h, w) at a working size, for each checked image."""
+        described = (describe_patches(*picture, self.centre.device) for picture in pictures)
+        return [self.decode(patch_inputs(statistics)) for statistics in described]
 
     def decode(self, inputs: torch.Tensor) -> torch.Tensor:
-        """`predict`, from what `patch_inputs` gives."""
+        """One picture's maps, from what `patch_inputs` gives."""
         x = standardized(inputs[..., : len(self.centre)], self.centre, self.spread)
         hidden = (x @ self.hidden_weights + self.hidden_biases).relu()
         mean, spread, log_error = (hidden @ self.output_weights + self.output_biases).unbind(2)

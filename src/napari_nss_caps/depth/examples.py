@@ -22,7 +22,9 @@ from napari_nss_caps.depth.views import STRIDE, VIEWS_VERSION, View, packed_feat
 
 PHOTOGRAPHS = "photographs without range"
 """The set of the sources that `photograph_sources` gives."""
-_MOST_VIEWS = 18
+SYNTHETIC = "made-up scenes"
+"""The set of the sources that `synthetic_sources` gives. In these, `beyond` is exactly the sky."""
+_FEWEST_VIEWS, _MOST_VIEWS = 3, 20
 _FURNITURE = ("chair", "diningtable", "sofa")
 """Unlabelled things stand on these, so they are not taken to be in front of the background."""
 
@@ -48,6 +50,13 @@ class Source:
     """The photograph first."""
     read: Callable[[], Truth]
     views: int
+    fixed_view: View | None = None
+    """The one view of a made-up scene, which depends on all its files and on its name."""
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether its objects are known."""
+        return self.set == PHOTOGRAPHS
 
 
 def range_sources(dataset: RangeDataset) -> list[Source]:
@@ -60,7 +69,9 @@ def range_sources(dataset: RangeDataset) -> list[Source]:
 
     sets = set_names(dataset.names)
     sizes = Counter(sets).items()
-    views = {name: max(2, round(_MOST_VIEWS * min(1, 2 / size**0.5))) for name, size in sizes}
+    views = {
+        name: max(_FEWEST_VIEWS, round(_MOST_VIEWS * min(1, 2.5 / n**0.5))) for name, n in sizes
+    }
     return [
         Source(item.name, name, [item.path, *item.files], partial(read, index), views[name])
         for index, (item, name) in enumerate(zip(dataset.sources, sets, strict=True))
@@ -80,7 +91,7 @@ def photograph_sources(dataset: VOCDataset) -> list[Source]:
         return Truth(sample.image, holes, np.zeros(objects.shape, bool), objects)
 
     return [
-        Source(sample.id, PHOTOGRAPHS, [sample.image_path, *sample.files], partial(read, index), 1)
+        Source(sample.id, PHOTOGRAPHS, [sample.image_path, *sample.files], partial(read, index), 2)
         for index, sample in enumerate(dataset)
         if sample.image_path and sample.labels_path
     ]
@@ -92,8 +103,8 @@ class Examples:
     Attributes:
         views: The source and the view's number, for each example.
         features: What `packed_features` gives.
-        targets: `guide`, the view as bytes; and on the grid of the head's output, `log_range`
-            (NaN where nothing was measured), `beyond` and `objects`.
+        targets: `picture` and `guide`, the view as bytes for the backbone and the head; and on the
+            head's output grid, `log_range` (NaN if not measured), `beyond` and `objects`.
         key: Changes with the data.
     """
 
@@ -106,27 +117,31 @@ class Examples:
     ) -> None:
         owners = [(i, number) for i, source in enumerate(sources) for number in range(source.views)]
         self.views = [(sources[owner], number) for owner, number in owners]
-        photographs = [fingerprint(VIEWS_VERSION, source.files[:1]) for source in sources]
-        wholes = [fingerprint(VIEWS_VERSION, source.files) for source in sources]
+        photographs, wholes = zip(*map(_fingerprints, sources), strict=True)
         read = lru_cache(1)(lambda owner: sources[owner].read())
 
-        def view_of(index: int) -> tuple[View, Truth]:
+        def targets(index: int) -> Tensors:
             owner, number = owners[index]
-            truth = read(owner)
-            return View.numbered(number, photographs[owner], *truth.range.shape), truth
+            truth, fixed = read(owner), sources[owner].fixed_view
+            view = fixed or View.numbered(number, photographs[owner], *truth.range.shape)
+            return _targets(view, truth)
 
         def features(index: int) -> Tensors:
-            view, truth = view_of(index)
-            return packed_features(view.render(truth.image).to(device))
+            return packed_features(self.targets[index]["picture"][None].to(device) / 255)
 
         # Targets first: they are cheap, and a bad file is then found before the long wait.
         keys = [f"{wholes[owner]}-{number}" for owner, number in owners]
-        self.targets = FeatureCache(
-            cache / "targets", keys, lambda index: _targets(*view_of(index)), progress
-        )
+        self.targets = FeatureCache(cache / "targets", keys, targets, progress)
         self.key = fingerprint(keys)
         keys = [f"{photographs[owner]}-{number}" for owner, number in owners]
         self.features = FeatureCache(cache / "features", keys, features, progress)
+
+
+def _fingerprints(source: Source) -> tuple[str, str]:
+    """Of what a source's pictures depend on, and of what its targets do."""
+    if source.fixed_view:
+        return (fingerprint([VIEWS_VERSION, source.name], source.files),) * 2
+    return fingerprint(VIEWS_VERSION, source.files[:1]), fingerprint(VIEWS_VERSION, source.files)
 
 
 def _targets(view: View, truth: Truth) -> Tensors:
@@ -134,11 +149,13 @@ def _targets(view: View, truth: Truth) -> Tensors:
     large = tuple(side // STRIDE * GuidedUpsampler.GUIDE_FACTOR for side in view.shape)
     beyond, objects = (
         F.interpolate(torch.from_numpy(plane)[None, None], fine, mode="nearest-exact")[0, 0]
-        for plane in (view.cut(truth.beyond).astype(np.uint8), view.cut(truth.objects).copy())
+        for plane in (view.cut(truth.beyond.astype(np.uint8)), view.cut(truth.objects))
     )
-    log_range = shrink_range(view.cut(truth.range), fine).masked_fill(beyond > 0, torch.nan)
+    log_range = shrink_range(view.cut_range(truth.range), fine).masked_fill(beyond > 0, torch.nan)
+    picture = view.render(truth.image) * 255
     return {
-        "guide": (resize(view.render(truth.image), large)[0] * 255).round().byte(),
+        "picture": picture[0].round().byte(),
+        "guide": resize(picture, large)[0].round().byte(),
         "log_range": log_range,
         "beyond": beyond > 0,
         "objects": objects,

@@ -9,9 +9,10 @@ from torch.nn import functional as F
 from napari_nss_caps.core.limits import VOID
 
 _SLOPE_SCALES = 5
-_RANK_PAIRINGS = 4
+_RANK_SOFTNESS = (0.6, 0.4, 0.2, 0.1)
+"""What counts as a close call in each pairing of pixels, over the scene's spread."""
 _FAR_MARGIN = 0.2
-_OBJECT_MARGIN = 0.25
+_OBJECT_MARGIN = 0.15
 _OBJECT_REACH = 5
 
 
@@ -31,15 +32,19 @@ def uncertainty_loss(
     expected: torch.Tensor, depth: torch.Tensor, log_range: torch.Tensor
 ) -> torch.Tensor:
     """Laplace likelihood, least when `expected` is the mean size of the aligned error."""
-    measured = log_range.isfinite()
-    shift = _median(depth.detach().masked_fill(~measured, torch.nan)) - _median(log_range)
-    error = (depth.detach() - shift - log_range).abs().nan_to_num()
-    return _mean(error / expected + expected.log(), measured)
+    error = aligned_error(depth.detach(), log_range)
+    return _mean(error.nan_to_num() / expected + expected.log(), log_range.isfinite())
+
+
+def aligned_error(depth: torch.Tensor, log_range: torch.Tensor) -> torch.Tensor:
+    """The size of the error at each pixel once the medians are matched; NaN in holes."""
+    shift = _median(depth.masked_fill(log_range.isnan(), torch.nan)) - _median(log_range)
+    return (depth - shift - log_range).abs()
 
 
 def far_loss(depth: torch.Tensor, far: torch.Tensor) -> torch.Tensor:
     """Sky and capped pixels lie beyond the rest. How far beyond is not known, and costs nothing."""
-    rest = depth.detach().masked_fill(far, torch.nan).flatten(1)
+    rest = depth.detach().masked_fill(far, torch.nan)[:, ::3, ::3].flatten(1)
     edge = rest.nanquantile(0.95, dim=1).nan_to_num()[:, None, None]
     # Taken about the mean, or the head would learn to push the whole scene away.
     mean = _mean(depth, ~far)[:, None, None]
@@ -60,11 +65,13 @@ def object_loss(depth: torch.Tensor, objects: torch.Tensor) -> torch.Tensor:
     # Near its foot an object is as far away as the ground beside it.
     raised = is_object & (F.pad(objects[:, 2 * reach :], (0, 0, 0, 2 * reach)) == objects)
     loss = torch.zeros(len(depth), device=depth.device)
+    # Only the object is moved. Pushing its surroundings back would dig a moat around it.
+    depth = depth - depth.mean((1, 2), keepdim=True)
     for axis, step in ((1, -reach), (2, -reach), (2, reach)):
         size = depth.shape[axis] - reach
         if size > 0:
             here, there = max(-step, 0), max(step, 0)
-            behind = depth.narrow(axis, there, size) - depth.narrow(axis, here, size)
+            behind = depth.detach().narrow(axis, there, size) - depth.narrow(axis, here, size)
             pairs = raised.narrow(axis, here, size) & (objects.narrow(axis, there, size) == 0)
             loss = loss + _mean((_OBJECT_MARGIN - behind).relu(), pairs) / 3
     for axis in (1, 2):
@@ -90,10 +97,12 @@ def _order_loss(
     depth: torch.Tensor, truth: torch.Tensor, measured: torch.Tensor, spread: torch.Tensor
 ) -> torch.Tensor:
     """Disagreement about which pixel of a random pair is farther, softened for close calls."""
-    both = torch.stack([depth, truth])[..., ::2, ::2].flatten(2) / (0.5 * spread[:, None])
+    both = torch.stack([depth, truth])[..., ::2, ::2].flatten(2) / spread[:, None]
     known = measured[:, ::2, ::2].flatten(1)
-    partners = torch.randint(known.shape[1], (_RANK_PAIRINGS, known.shape[1]), device=depth.device)
-    order = (both[:, :, None] - both[:, :, partners]).tanh()
+    softness, count = depth.new_tensor(_RANK_SOFTNESS)[:, None], known.shape[1]
+    partners = torch.randint(count, (len(softness), count), device=depth.device)
+    others = both.index_select(2, partners.flatten()).unflatten(2, partners.shape)
+    order = ((both[:, :, None] - others) / softness).tanh()
     return _mean((order[0] - order[1]).square(), known[:, None] & known[:, partners])
 
 

@@ -1,14 +1,13 @@
 """Depth models to and from their files."""
 
-from functools import lru_cache
+from typing import Any
 
 import torch
 
 from napari_nss_caps.core.backbones import frozen_backbone
 from napari_nss_caps.core.device import DeviceLike, resolve_device
-from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
-from napari_nss_caps.core.model_files import model_hash, model_path, read_model, write_model
+from napari_nss_caps.core.model_files import open_model, write_model
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.depth.bayes import BayesianDepthModel
 from napari_nss_caps.depth.neural import NeuralDepthModel
@@ -24,9 +23,8 @@ def load_depth_model(
     model: PathLike, device: DeviceLike = None, progress: Progress | None = None
 ) -> DepthModel:
     """Open a shipped model by name, or a file, with its backbone. The last few stay in memory."""
-    model_path(model, "depth")
     target = resolve_device(device)
-    loaded = _load(str(model), model_hash(model), target)
+    loaded = open_model(model, "depth", _build, target)
     if isinstance(loaded, NeuralDepthModel):
         frozen_backbone("dinov2", target, progress)
     return loaded
@@ -39,14 +37,5 @@ def save_depth_model(path: PathLike, model: DepthModel, *, overwrite: bool = Fal
     write_model(path, "depth", config, tensors, overwrite=overwrite)
 
 
-@lru_cache(4)
-def _load(model: str, _digest: str, device: torch.device) -> DepthModel:
-    config, tensors = read_model(model, "depth")
-    try:
-        loaded = _ARCHITECTURES[config["architecture"]].from_stored(config["settings"], tensors)
-    except (LookupError, TypeError, RuntimeError) as error:
-        raise InputError(
-            f"{model}: it holds no depth model that this release knows. "
-            "Upgrade napari-nss-caps, or train the model again."
-        ) from error
-    return loaded.to(device)
+def _build(config: dict[str, Any], tensors: dict[str, torch.Tensor]) -> DepthModel:
+    return _ARCHITECTURES[config["architecture"]].from_stored(config["settings"], tensors)

@@ -1,12 +1,14 @@
 """The `dinov2` model: a small head on the frozen backbone that segmentation also uses."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
 import torch
 
 from napari_nss_caps.core.backbones import BACKBONES, shared_features
+from napari_nss_caps.core.batching import map_by_shape
 from napari_nss_caps.core.precision import mixed_precision
 from napari_nss_caps.core.resizing import resize, working_image
 from napari_nss_caps.core.upsampling import GuidedUpsampler
@@ -17,8 +19,6 @@ _SKY_STEP = math.log(2)
 """Sky is put twice as far away as the farthest surface, a convention that is very uncertain."""
 _SKY_RISE = 0.1
 """Higher sky is a little farther, so that ranks and percentiles of depth have no ties."""
-_UNSEEN = 1.5
-"""The head forecasts its error on training scenes. On validation scenes it is this much larger."""
 _EDGE_FACTOR = 4
 
 
@@ -48,26 +48,39 @@ class NeuralDepthModel:
         self.head.to(device)
         return self
 
-    def predict(self, pixels: torch.Tensor, white: float) -> torch.Tensor:
-        """Log depth and its expected error, (2, h, w) at a working size, for a checked image."""
-        device = self.head.project.weight.device
-        shape = BACKBONES["dinov2"].working_shape(*pixels.shape[:2])
-        image = working_image(pixels, white, shape, device)
-        features = shared_features("dinov2", image)
-        cells = torch.cat([features[i].permute(0, 2, 3, 1) for i in self.head.config.blocks], dim=3)
-        return self.decode(cells, image)
+    def predict(self, pictures: Sequence[tuple[torch.Tensor, float]]) -> list[torch.Tensor]:
+        """Log depth and its expected error, (2, h, w) at a working size, for each checked image."""
+        device, working_shape = self.head.project.weight.device, BACKBONES["dinov2"].working_shape
+        images = [
+            working_image(pixels, white, working_shape(*pixels.shape[:2]), device)
+            for pixels, white in pictures
+        ]
+        return [maps[0] for maps in map_by_shape(self._predict_alike, images)]
 
-    def decode(self, cells: torch.Tensor, image: torch.Tensor) -> torch.Tensor:
-        """`predict`, from the features (1, h, w, inputs) of an image (1, 3, H, W)."""
-        guide = resize(image, tuple(n * GuidedUpsampler.GUIDE_FACTOR for n in cells.shape[1:3]))
+    def decode(self, cells: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+        """`predict`'s maps, stacked, from the features (B, h, w, inputs) of images (B, 3, H, W)."""
+        guide = resize(images, tuple(n * GuidedUpsampler.GUIDE_FACTOR for n in cells.shape[1:3]))
         with mixed_precision(cells.device):
-            log_depth, error, sky_logit = self.head(cells, guide)[0]
-        sky = sky_logit > 0
-        farthest = log_depth.max() if sky.all() else log_depth[~sky].quantile(0.995)
-        maps = torch.stack([log_depth, error, sky_logit.sigmoid()])
-        guide = resize(image, tuple(n * _EDGE_FACTOR for n in sky.shape))[0]
-        log_depth, error, chance = enlarge_along_edges(maps, guide, _EDGE_FACTOR)
-        share = (4 * chance - 1.5).clamp(0, 1)  # Nothing is half sky, but for pixels on its edge.
-        rise = torch.linspace(_SKY_RISE, 0, len(share), device=share.device)[:, None]
-        log_depth = log_depth.lerp(farthest + _SKY_STEP + rise, share)
-        return torch.stack([log_depth, error.maximum(chance * _SKY_STEP) * _UNSEEN])
+            maps = self.head(cells, guide)
+        horizon = _sky_depth(maps[:, 0], maps[:, 2] > 0)
+        maps[:, 2].sigmoid_()
+        guide = resize(images, tuple(n * _EDGE_FACTOR for n in maps.shape[2:]))
+        fine = enlarge_along_edges(maps, guide, _EDGE_FACTOR)
+        log_depth, error, chance = fine.unbind(1)
+        share = (4 * chance - 1.5).clamp_(0, 1)  # Nothing is half sky, but for pixels on its edge.
+        rise = torch.linspace(_SKY_RISE, 0, share.shape[1], device=share.device)[:, None]
+        log_depth.lerp_(horizon[:, None, None] + rise, share)
+        error.clamp_(min=chance)
+        return fine[:, :2]
+
+    def _predict_alike(self, images: torch.Tensor) -> torch.Tensor:
+        features = shared_features("dinov2", images)
+        cells = torch.cat([features[i].permute(0, 2, 3, 1) for i in self.head.config.blocks], dim=3)
+        return self.decode(cells, images)
+
+
+def _sky_depth(log_depth: torch.Tensor, sky: torch.Tensor) -> torch.Tensor:
+    """For each picture, a step beyond all but a few stray pixels, and never nearer than those."""
+    surfaces = log_depth.where(~sky, log_depth.amin((1, 2), keepdim=True)).flatten(1)
+    farthest = surfaces.topk(1 + surfaces.shape[1] // 200).values
+    return farthest[:, 0].maximum(farthest[:, -1] + _SKY_STEP)

@@ -9,25 +9,39 @@ import numpy as np
 import torch
 from torch import nn
 
-from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.precision import has_fast_bfloat16
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.core.training import Schedule, optimize
 from napari_nss_caps.depth import losses
-from napari_nss_caps.depth.examples import PHOTOGRAPHS, Examples
+from napari_nss_caps.depth.examples import PHOTOGRAPHS, SYNTHETIC, Examples, Source
 from napari_nss_caps.depth.head import DepthHead, HeadConfig
-from napari_nss_caps.depth.scenes import SET_BALANCE
+from napari_nss_caps.depth.scenes import SET_BALANCE, consecutive_blocks
 from napari_nss_caps.depth.sky import label_sky
 from napari_nss_caps.depth.views import unpacked_features
 from napari_nss_caps.depth.whitening import WhitenedLinear
 
-LEARNING_RATE = 1e-3
-_VIEWS_PER_STEP = 4
-_PHOTOGRAPH_SHARE = 0.12
+DEFAULT_HEAD = HeadConfig(plane_width=12, detail_width=4)
+_HELD_OUT_BLOCKS = (11, 23)
+_USUAL_SURPRISE = 1.5
+"""For sets too small to hold scenes out of."""
+_VIEWS_PER_STEP = 6
+_SHARES = {PHOTOGRAPHS: 0.1, SYNTHETIC: 0.25}
+"""Of the views that are drawn. The scans have the rest."""
+
+
+def head_schedule(steps: int, seed: int = 0) -> Schedule:
+    """How a depth head is trained."""
+    return Schedule(steps, learning_rate=1.2e-3, weight_decay=0.15, seed=seed)
 
 
 class HeadTrainer:
-    """Trains heads on the `chosen` examples (default: all)."""
+    """Trains heads on the `chosen` examples (default: all).
+
+    Attributes:
+        held_out: Whole views of about a twelfth of each large set's scenes. They are not learnt,
+            and show how large the errors on unseen scenes are.
+        chosen: The views of all other scenes.
+    """
 
     def __init__(
         self,
@@ -36,12 +50,10 @@ class HeadTrainer:
         progress: Progress | None = None,
     ) -> None:
         self.examples = examples
-        self.chosen = list(range(len(examples.views)) if chosen is None else chosen)
-        if not any(examples.targets[i]["log_range"].isfinite().any() for i in self.chosen):
-            raise InputError(
-                f"{examples.views[0][0].files[0].parent}: its range maps hold no distance, so "
-                "there is nothing to learn from. Check that they have positive values."
-            )
+        views = {i: examples.views[i] for i in chosen or range(len(examples.views))}
+        unseen = _held_out_scenes([source for source, number in views.values() if number == 0])
+        self.chosen = [i for i, (source, _) in views.items() if source.name not in unseen]
+        self.held_out = [i for i, (source, n) in views.items() if source.name in unseen and n == 0]
         self.sky = label_sky(examples, self.chosen, progress)
 
     def cells(self, index: int, config: HeadConfig, dtype: torch.dtype) -> torch.Tensor:
@@ -84,7 +96,21 @@ class HeadTrainer:
             progress=progress,
         )
         head.project = whitened.folded()
+        head.scale_errors(self._surprise(head, device))
         return head
+
+    @torch.no_grad()
+    def _surprise(self, head: DepthHead, device: torch.device) -> float:
+        """The mean error on the held-out scenes, over the mean that the head expects there."""
+        errors = []
+        for index in self.held_out:
+            targets = self.examples.targets[index]
+            inputs = self.cells(index, head.config, torch.float32), targets["guide"] / 255
+            depth, expected, _ = head(*(x[None].to(device) for x in inputs)).cpu().unbind(1)
+            error = losses.aligned_error(depth, targets["log_range"][None])
+            if error.isfinite().any():
+                errors.append([error.nanmean(), expected[error.isfinite()].mean()])
+        return float(np.divide(*np.sum(errors, axis=0))) if errors else _USUAL_SURPRISE
 
     def _maps(self, index: int) -> tuple[torch.Tensor, ...]:
         targets = self.examples.targets[index]
@@ -94,10 +120,19 @@ class HeadTrainer:
     def _chances(self) -> np.ndarray:
         views = [self.examples.views[index] for index in self.chosen]
         scenes = Counter(source.set for source, number in views if number == 0)
-        shares = {name: n**SET_BALANCE for name, n in scenes.items() if name != PHOTOGRAPHS}
-        shares[PHOTOGRAPHS] = sum(shares.values()) * _PHOTOGRAPH_SHARE / (1 - _PHOTOGRAPH_SHARE)
+        shares = {name: n**SET_BALANCE for name, n in scenes.items() if name not in _SHARES}
+        whole = sum(shares.values()) / (1 - sum(_SHARES.values()))
+        shares |= {name: share * whole for name, share in _SHARES.items()}
         chances = np.array([shares[s.set] / scenes[s.set] / s.views for s, _ in views])
         return chances / chances.sum()
+
+
+def _held_out_scenes(sources: Sequence[Source]) -> set[str]:
+    held_out = set()
+    for set_name in {source.set for source in sources} - set(_SHARES):
+        names = np.array([source.name for source in sources if source.set == set_name])
+        held_out |= set(names[np.isin(consecutive_blocks(names.tolist()), _HELD_OUT_BLOCKS)])
+    return held_out
 
 
 class _Objective(nn.Module):

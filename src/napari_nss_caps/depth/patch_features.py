@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from napari_nss_caps.core.colour import srgb_to_lab
 from napari_nss_caps.core.feature_cache import Tensors
 from napari_nss_caps.core.resizing import working_image
-from napari_nss_caps.nss.patches import patch_statistics
 
 PATCH = 32
 STRIDE = 16
@@ -45,6 +44,8 @@ def describe_patches(pixels: torch.Tensor, white: float, device: torch.device) -
 
     `bands` are the univariate fits, `colour` is mean CIELAB, and `sine` is the exponentiated sine.
     """
+    from napari_nss_caps.nss.patches import patch_statistics  # Slow, and of no use to dinov2.
+
     image = working_image(pixels, white, working_shape(*pixels.shape[:2]), device)[0]
     found = patch_statistics(
         image.permute(1, 2, 0), patch=PATCH, stride=STRIDE, scales=SCALES, data_range=1.0

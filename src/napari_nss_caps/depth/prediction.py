@@ -1,18 +1,31 @@
 """Depth from one photograph."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import torch
 
-from napari_nss_caps.core.arrays import Array, ArrayInput, checked_image, like_input
+from napari_nss_caps.core.arrays import (
+    Array,
+    ArrayInput,
+    DataRanges,
+    checked_image,
+    like_input,
+    with_data_ranges,
+)
+from napari_nss_caps.core.batching import map_batches
 from napari_nss_caps.core.device import DeviceLike, resolve_device
+from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
-from napari_nss_caps.core.progress import Progress, announce
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
+from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.core.resizing import resize
-from napari_nss_caps.depth.anchoring import Known, anchor, known_range
 from napari_nss_caps.depth.models import load_depth_model
 
-_STAGE = "Estimating depth"
+Known = Mapping[tuple[int, int], float] | ArrayInput
+_GPU_PIXELS = 2**22
+"""Larger maps are enlarged where the image is: that costs less than bringing them from a GPU."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,7 +53,6 @@ class DepthEstimate:
         )
 
 
-@torch.no_grad()
 def estimate_depth(
     image: ArrayInput,
     model: PathLike = "dinov2",
@@ -63,24 +75,75 @@ def estimate_depth(
         device: Where to compute. Default: the best present.
         progress: Called as `progress(done, total, stage)`.
 
-    Example:
+    Examples:
         >>> from skimage.data import astronaut
         >>> estimate = estimate_depth(astronaut(), "nss", known={(100, 220): 2.5})
         >>> estimate.depth.shape, float(estimate.depth[100, 220])
         ((512, 512), 2.5)
     """
-    pixels, white = checked_image(image, data_range)
+    return estimate_depth_batch(
+        [image], model, known=[known], data_range=data_range, device=device, progress=progress
+    )[0]
+
+
+@falls_back_to_cpu
+@torch.no_grad()
+def estimate_depth_batch(
+    images: Sequence[ArrayInput],
+    model: PathLike = "dinov2",
+    *,
+    known: Sequence[Known | None] | None = None,
+    data_range: DataRanges = None,
+    device: DeviceLike = None,
+    progress: Progress | None = None,
+) -> list[DepthEstimate]:
+    """`estimate_depth` for a list of photographs of any sizes, which a GPU takes together.
+
+    `known` has one entry for each photograph. `data_range` is one value for all, or a list.
+
+    Examples:
+        >>> from skimage import data
+        >>> [found.depth.shape for found in estimate_depth_batch([data.chelsea(), data.camera()])]
+        [(300, 451), (512, 512)]
+    """
+    given = with_data_ranges(images, data_range)
+    if known is not None and not (isinstance(known, Sequence) and len(known) == len(given)):
+        raise InputError(
+            f"known: expected a list with one entry for each of {len(given)} images. "
+            "Put None where nothing is known."
+        )
+    target = resolve_device(device, images[0] if given else None)
+
+    def estimate(batch: Sequence[int]) -> list[DepthEstimate]:
+        pictures = [checked_image(*given[index]) for index in batch]
+        found = load_depth_model(model, target, progress).predict(pictures)
+        return [
+            _at_full_size(maps, images[index], pixels, known[index] if known else None)
+            for index, (pixels, _), maps in zip(batch, pictures, found, strict=True)
+        ]
+
+    return map_batches(estimate, range(len(given)), target, progress, "Estimating depth")
+
+
+def _at_full_size(
+    maps: torch.Tensor, image: ArrayInput, pixels: torch.Tensor, known: Known | None
+) -> DepthEstimate:
     shape = pixels.shape[:2]
-    distances = None if known is None else known_range(known, shape)
-    announce(progress, 0, 1, _STAGE)
-    loaded = load_depth_model(model, resolve_device(device, image), progress)
-    # Enlarged where the image is, so that a panorama never fills a GPU.
-    maps = loaded.predict(pixels, white).to(pixels.device)
-    maps[0] -= maps[0, ::2, ::2].median()
-    log_depth, uncertainty = (resize(plane[None, None], shape)[0, 0] for plane in maps)
-    if distances is None:
-        depth = log_depth.exp_()
+    maps[0] -= maps[0, ::3, ::3].median()
+    if known is None:
+        maps[0].exp_()
+        if shape.numel() > _GPU_PIXELS:
+            maps = maps.to(pixels.device)
+        depth, uncertainty = (_enlarged(plane, shape) for plane in maps)
     else:
-        depth, uncertainty = anchor(log_depth.cpu(), uncertainty.cpu(), distances)
-    announce(progress, 1, 1, _STAGE)
+        from napari_nss_caps.depth.anchoring import anchor, known_range  # SciPy is slow to import.
+
+        log_depth, uncertainty = (_enlarged(plane, shape) for plane in maps.cpu())
+        depth, uncertainty = anchor(log_depth, uncertainty, known_range(known, shape))
     return DepthEstimate(like_input(depth, image), like_input(uncertainty, image), known is None)
+
+
+def _enlarged(plane: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+    if plane.is_cpu and shape[0] >= plane.shape[0] and shape[1] >= plane.shape[1]:
+        return torch.from_numpy(cv2.resize(plane.numpy(), (shape[1], shape[0])))  # Much faster.
+    return resize(plane[None, None], shape)[0, 0]

@@ -65,7 +65,7 @@ class Scorer:
 def compare_depth(depth: ArrayInput, true_range: ArrayInput) -> DepthComparison:
     """Compare an estimate with measured range, in which NaN, zero and negative values are holes.
 
-    Example:
+    Examples:
         >>> truth = np.linspace(1, 4, 12).reshape(3, 4)
         >>> float(compare_depth(truth / 7, truth).scores["delta1"][0])
         1.0

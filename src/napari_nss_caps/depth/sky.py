@@ -19,12 +19,13 @@ from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.core.resizing import resize
 from napari_nss_caps.core.upsampling import GuidedUpsampler
 from napari_nss_caps.depth.edges import enlarge_along_edges
-from napari_nss_caps.depth.examples import Examples
+from napari_nss_caps.depth.examples import SYNTHETIC, Examples
 from napari_nss_caps.depth.views import unpacked_features
 
 _BLOCKS = (5,)
 _CELLS_PER_VIEW = 64
 _FEWEST_SKIES = 3
+_SMOOTH = 0.025
 
 
 def label_sky(
@@ -35,25 +36,20 @@ def label_sky(
     labels = {}
     for index in track(chosen, progress, "Finding sky"):
         targets = examples.targets[index]
-        solid = _solid(targets)
-        chance = torch.zeros(solid.shape)
-        if probe is not None and not solid.all():
-            cells = unpacked_features(examples.features[index], _BLOCKS)
-            coarse = (cells @ probe[:-1] + probe[-1]).sigmoid()[None]
-            chance = enlarge_along_edges(coarse, _colours(targets), GuidedUpsampler.FACTOR)[0]
-        # A region is sky only if the probe is all but certain of some part of it.
-        sky = torch.from_numpy(apply_hysteresis_threshold(chance.numpy(), 0.55, 0.97))
-        label = sky.half().masked_fill(~sky & (chance > 0.4), torch.nan)
-        labels[index] = label.masked_fill(solid, 0)
+        if examples.views[index][0].set == SYNTHETIC:
+            labels[index] = targets["beyond"].half()
+        elif probe is None or _solid(targets).all():
+            labels[index] = torch.zeros_like(targets["beyond"]).half()
+        else:
+            labels[index] = _probed(probe, examples.features[index], targets)
     return labels
 
 
 def obvious_sky(targets: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
     """Masks of what is surely sky and of what is surely not, by colour and place alone."""
     colours, solid = _colours(targets), _solid(targets)
-    steps = (colours.diff(dim=axis, prepend=colours.narrow(axis, 0, 1)).abs() for axis in (1, 2))
-    contrast = torch.maximum(*steps).amax(0)
-    open_space = _touching_top((contrast < 0.025) & ~solid)
+    contrast = _contrast(colours)
+    open_space = _touching_top((contrast < _SMOOTH) & ~solid)
     red, green, blue = colours
     sky_coloured = (blue > 0.55) & (blue > red + 0.1) & (blue > green) & (green > red)
     # White is sky only where a scanner agrees; without one, it may be a wall.
@@ -73,8 +69,10 @@ def _fit_probe(examples: Examples, whole_views: Sequence[int]) -> torch.Tensor |
         cells = unpacked_features(examples.features[index], _BLOCKS)
         targets = examples.targets[index]
         # Most is learnt from views that have something left to label.
-        count = _CELLS_PER_VIEW // (8 if _solid(targets).all() else 1)
-        for found, mask in zip(samples, obvious_sky(targets), strict=True):
+        made_up = examples.views[index][0].set == SYNTHETIC
+        count = _CELLS_PER_VIEW // (8 if made_up or _solid(targets).all() else 1)
+        masks = (targets["beyond"], ~targets["beyond"]) if made_up else obvious_sky(targets)
+        for found, mask in zip(samples, masks, strict=True):
             inside = cells[F.avg_pool2d(mask[None].float(), GuidedUpsampler.FACTOR)[0] > 0.9]
             if len(inside):
                 found.append(inside[rng.integers(len(inside), size=count)])
@@ -85,6 +83,23 @@ def _fit_probe(examples: Examples, whole_views: Sequence[int]) -> torch.Tensor |
     probe = LogisticRegression(C=2e-3, class_weight="balanced", max_iter=500)
     probe.fit(np.concatenate([sky, rest]), is_sky)
     return torch.from_numpy(np.append(probe.coef_, probe.intercept_)).float()
+
+
+def _probed(probe: torch.Tensor, features: Tensors, targets: Tensors) -> torch.Tensor:
+    colours = _colours(targets)
+    coarse = (unpacked_features(features, _BLOCKS) @ probe[:-1] + probe[-1]).sigmoid()
+    chance = enlarge_along_edges(coarse[None, None], colours[None], GuidedUpsampler.FACTOR)[0, 0]
+    # A region is sky only if the probe is all but certain of some part of it.
+    sky = torch.from_numpy(apply_hysteresis_threshold(chance.numpy(), 0.55, 0.97))
+    sky &= colours.amax(0) > 0.15
+    # Calling the rest of a dull sky "not sky" would teach the head to leave patches in it.
+    doubt = chance > torch.where(_contrast(colours) < _SMOOTH, 0.12, 0.4)
+    return sky.half().masked_fill(doubt & ~sky, torch.nan).masked_fill(_solid(targets), 0)
+
+
+def _contrast(colours: torch.Tensor) -> torch.Tensor:
+    steps = (colours.diff(dim=axis, prepend=colours.narrow(axis, 0, 1)).abs() for axis in (1, 2))
+    return torch.maximum(*steps).amax(0)
 
 
 def _solid(targets: Tensors) -> torch.Tensor:

@@ -2,23 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, check_writable
 from napari_nss_caps.core.model_names import DEPTH_MODELS
 from napari_nss_caps.core.processes import process_rank, training_device
 from napari_nss_caps.core.progress import Progress
-from napari_nss_caps.core.training import Schedule
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.voc import VOCDataset
 from napari_nss_caps.depth.bayes_fitting import fit_bayesian_model, patch_scenes
-from napari_nss_caps.depth.examples import Examples, photograph_sources, range_sources
-from napari_nss_caps.depth.head import HeadConfig
+from napari_nss_caps.depth.examples import Examples, Source, photograph_sources, range_sources
 from napari_nss_caps.depth.models import DepthModel, save_depth_model
 from napari_nss_caps.depth.neural import NeuralDepthModel
-from napari_nss_caps.depth.neural_training import LEARNING_RATE, HeadTrainer
+from napari_nss_caps.depth.neural_training import DEFAULT_HEAD, HeadTrainer, head_schedule
+from napari_nss_caps.depth.synthetic.sources import synthetic_sources
 
-DEFAULT_STEPS = 5000
+DEFAULT_STEPS = 7000
+_STEPS_PER_MADE_UP_SCENE = 7
 
 
 def train_depth(
@@ -54,7 +56,7 @@ def train_depth(
         raise InputError(f"model: {model!r} cannot be trained. Choose {' or '.join(DEPTH_MODELS)}.")
     if model == "nss" and (photographs is not None or steps is not None):
         raise InputError("photographs and steps apply to dinov2 only. Leave them out for nss.")
-    schedule = Schedule(DEFAULT_STEPS if steps is None else steps, LEARNING_RATE, seed=seed)
+    schedule = head_schedule(DEFAULT_STEPS if steps is None else steps, seed)
     path = Path(out) / "model.safetensors"
     check_writable(path, overwrite=overwrite)
     kept = Path(out) / "cache" if cache is None else Path(cache)
@@ -65,13 +67,26 @@ def train_depth(
             scenes = patch_scenes(dataset.sources, kept, target, progress)
             trained = fit_bayesian_model(scenes, seed=seed)
         else:
-            sources = range_sources(dataset)
-            if photographs is not None:
-                sources += photograph_sources(VOCDataset(photographs, "train"))
+            sources = training_sources(dataset, photographs, schedule.steps)
             trainer = HeadTrainer(Examples(sources, kept, target, progress), progress=progress)
             trained = NeuralDepthModel(
-                trainer.train(HeadConfig(), schedule, target, kept, progress)
+                trainer.train(DEFAULT_HEAD, schedule, target, kept, progress)
             )
         if process_rank() == 0:
             save_depth_model(path, trained, overwrite=overwrite)
     return path
+
+
+def training_sources(
+    dataset: RangeDataset, photographs: PathLike | None, steps: int
+) -> list[Source]:
+    """All that `dinov2` learns from: scans, photographs, and scenes made up of their textures."""
+    real = range_sources(dataset)
+    if all(np.isnan(source.read().range).all() for source in real):
+        raise InputError(
+            f"{dataset.root}: its range maps hold no distance, so there is nothing to learn from. "
+            "Check that they have positive values."
+        )
+    if photographs is not None:
+        real += photograph_sources(VOCDataset(photographs, "train"))
+    return real + synthetic_sources(real, steps // _STEPS_PER_MADE_UP_SCENE)

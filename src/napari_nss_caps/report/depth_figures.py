@@ -1,4 +1,4 @@
-"""Pictures of estimated depth, alone and against true range."""
+"""Figures of estimated depth, alone and against true range."""
 
 from collections.abc import Mapping
 
@@ -15,17 +15,11 @@ from napari_nss_caps.core.resizing import working_image
 from napari_nss_caps.datasets.scene import Scene
 from napari_nss_caps.depth.prediction import DepthEstimate
 from napari_nss_caps.depth.scores import DepthComparison
+from napari_nss_caps.report.depth_pictures import shown_range, thinned
 
-DEPTH_COLORMAP = "magma_r"
+_COLORMAP = "magma_r"
 """Near is bright. It is applied to the logarithm of depth."""
-_PICTURE_SIDE = 1024
 _SCATTER_POINTS = 6000
-
-
-def depth_picture(depth: np.ndarray) -> np.ndarray:
-    """Depth in false colour, as 8-bit RGB of at most about a thousand pixels a side."""
-    shown = _thinned(depth)
-    return colormaps[DEPTH_COLORMAP](_log_scale(shown)(shown), bytes=True)[..., :3]
 
 
 def depth_figure(
@@ -33,14 +27,14 @@ def depth_figure(
 ) -> Figure:
     """A photograph, its depth and the uncertainty, side by side."""
     depth, uncertainty = (
-        _thinned(torch.as_tensor(values).cpu().numpy())
+        thinned(torch.as_tensor(values).cpu().numpy())
         for values in (estimate.depth, estimate.uncertainty)
     )
     figure = Figure(figsize=(13, _row_height(depth)), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
     _draw_photograph(left, image, depth.shape, data_range)
     title = "Relative depth" if estimate.relative else "Depth, in the known distances' unit"
-    _draw_depth(middle, depth, _log_scale(depth), title)
+    _draw_depth(middle, depth, LogNorm(*shown_range(depth)), title)
     figure.colorbar(right.imshow(uncertainty, cmap="viridis", vmin=0), shrink=0.8)
     right.set(title="Uncertainty: expected |ln(estimate / truth)|", xticks=[], yticks=[])
     return figure
@@ -68,8 +62,8 @@ def draw_depth_scatter(ax: Axes, comparison: DepthComparison, unit: str | None =
 
 def comparison_figure(scene: Scene, comparisons: Mapping[str, DepthComparison]) -> Figure:
     """The paper's Figure 5: a scene and its range, then each model's scatter plot and map."""
-    truth, unit = _thinned(scene.range), scene.unit
-    scale, rows = _log_scale(truth), 1 + len(comparisons)
+    truth, unit = thinned(scene.range), scene.unit
+    scale, rows = LogNorm(*shown_range(truth)), 1 + len(comparisons)
     figure = Figure(figsize=(9, max(2.6, _row_height(truth) - 0.4) * rows), layout="constrained")
     first, *others = figure.subplots(rows, 2)
     _draw_photograph(first[0], scene.image, truth.shape)
@@ -77,7 +71,7 @@ def comparison_figure(scene: Scene, comparisons: Mapping[str, DepthComparison]) 
     _draw_depth(first[1], truth, scale, f"True range ({unit})" if unit else "True range")
     for (left, right), (name, comparison) in zip(others, comparisons.items(), strict=True):
         draw_depth_scatter(left, comparison, unit)
-        _draw_depth(right, _thinned(comparison.aligned), scale, f"{name}, median-aligned")
+        _draw_depth(right, thinned(comparison.aligned), scale, f"{name}, median-aligned")
     return figure
 
 
@@ -85,12 +79,12 @@ def _draw_photograph(
     ax: Axes, image: ArrayInput, shape: tuple[int, ...], data_range: float | None = None
 ) -> None:
     shown = working_image(*checked_image(image, data_range), shape, torch.device("cpu"))
-    ax.imshow(shown[0].permute(1, 2, 0))
+    ax.imshow(shown[0].permute(1, 2, 0).numpy())
     ax.set(title="Photograph", xticks=[], yticks=[])
 
 
 def _draw_depth(ax: Axes, depth: np.ndarray, scale: LogNorm, title: str) -> None:
-    colours = colormaps[DEPTH_COLORMAP].with_extremes(bad="0.75")
+    colours = colormaps[_COLORMAP].with_extremes(bad="0.75")
     bar = ax.figure.colorbar(ax.imshow(depth, cmap=colours, norm=scale), shrink=0.8)
     _plain_log_ticks(bar.ax.yaxis)
     ax.set_title(title, parse_math=False)
@@ -103,16 +97,6 @@ def _plain_log_ticks(axis: Axis) -> None:
     axis.set_major_locator(wide if high > 5 * low else ticker.MaxNLocator(5))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(ticker.NullLocator())
-
-
-def _log_scale(depth: np.ndarray) -> LogNorm:
-    near, far = np.nanpercentile(depth, [0.5, 99.5]) if np.isfinite(depth).any() else (1, 1)
-    return LogNorm(near, max(far, near * 1.01))
-
-
-def _thinned(values: np.ndarray) -> np.ndarray:
-    step = -(-max(values.shape) // _PICTURE_SIDE)
-    return values[::step, ::step]
 
 
 def _row_height(picture: np.ndarray) -> float:
