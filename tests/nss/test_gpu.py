@@ -19,6 +19,7 @@ import napari_nss_caps as nc
 from napari_nss_caps.core.gpu_memory import GpuMemoryWarning
 from napari_nss_caps.core.llvm_clash import isolate_triton
 from napari_nss_caps.nss import gpu
+from napari_nss_caps.nss.gpu import trial
 from napari_nss_caps.nss.holes import fill_holes
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -114,9 +115,14 @@ def interpret():
         launched[f"{kernel.fn.__module__}:{kernel.fn.__name__}"] = types
         launch(kernel, grid, *arguments)
 
+    expected = trial.trial_results(torch.device("cpu"))
     launching.launch, gpu.runs_on = recording, lambda device: True
     for check in (check_pyramids, check_normalization, check_holes, check_smaller_pieces):
         check("cpu")
+    kernels = set(launched)
+    launched.clear()
+    trial.check_agreement(trial.trial_results(torch.device("cpu")), expected)
+    assert set(launched) == kernels
     print(json.dumps(launched))
 
 
@@ -138,7 +144,24 @@ def test_the_kernels_are_right_in_the_interpreter_and_compile_for_a_gpu():
         signature = types | dict.fromkeys(constants, "constexpr")
         kernel = getattr(importlib.import_module(module), name)
         source = triton.compiler.ASTSource(kernel, signature, constants)
-        assert triton.compile(source, GPUTarget("cuda", 80, 32)).asm["cubin"]
+        for generation in (80, 90):
+            assert triton.compile(source, GPUTarget("cuda", generation, 32)).asm["cubin"]
+
+
+def test_kernels_that_fail_their_trial_are_not_used(monkeypatch):
+    pytest.importorskip("triton")
+    results, trials = trial.trial_results(torch.device("cpu")), []
+
+    def wrong_on_the_second_card(device):
+        trials.append(device)
+        assert gpu.runs_on(device) == (device.type == "cuda")
+        return [results[0] * (1.02 if device.index else 1), *results[1:]]
+
+    monkeypatch.setattr(gpu, "_VERDICTS", {})
+    monkeypatch.setattr(trial, "trial_results", wrong_on_the_second_card)
+    with pytest.warns(UserWarning, match="differ from the CPU's"):
+        verdicts = [gpu.runs_on(torch.device("cuda", index)) for index in (0, 1, 0, 1)]
+    assert (verdicts, len(trials)) == ([True, False] * 2, 4)
 
 
 def test_a_gpu_without_memory_leaves_the_work_to_the_cpu(photograph, monkeypatch):

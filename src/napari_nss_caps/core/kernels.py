@@ -34,7 +34,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
         return numba.njit(**options)(function)
-    if numba.config.DISABLE_JIT:
+    if compiled is function:  # NUMBA_DISABLE_JIT is set.
         return compiled
     save = compiled._cache.save_overload
 

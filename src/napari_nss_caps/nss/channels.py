@@ -140,7 +140,7 @@ def distances(
     check_same_shape(plane.shape, name, shape)
     values = plane if device else plane.numpy()
     valid = (values > 0) & (values < np.inf)
-    if np.ma.is_masked(range_map):
+    if isinstance(range_map, np.ma.MaskedArray):
         unmasked = ~np.ma.getmaskarray(range_map)
         valid &= torch.from_numpy(unmasked).to(device) if device else unmasked
     return values, valid

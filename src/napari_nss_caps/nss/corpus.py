@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,7 +125,7 @@ def _batch(numbered: tuple[int, Survey]) -> tuple[object, ...]:
 
 def _joined(surveys: Sequence[Survey]) -> Survey:
     """Scenes with the same channels and scales, as the regions of one survey."""
-    arrays = {
+    arrays: dict[str, Any] = {
         name: join([getattr(found, name) for found in surveys])
         for name, join in (("fits", np.vstack), ("with_range", np.vstack), ("scrambled", np.stack))
         if getattr(surveys[0], name) is not None

@@ -46,8 +46,13 @@ class CpuSpectrum(Spectrum):
             else:
                 large += [[(bank, k, stack[k : k + 1])] for k in range(len(stack))]
         large.sort(key=lambda jobs: -jobs[0][2].size)
+
+        def fill(jobs: list[tuple[Filters, int, np.ndarray]]) -> None:
+            for job in jobs:
+                self._fill(*job)
+
         # Small bands go to one thread together: two would only queue for the GIL.
-        map_threads(lambda jobs: [self._fill(*job) for job in jobs], [*large, small], memory.size)
+        map_threads(fill, [*large, small], memory.size)
         *bands, (lowpass,), (highpass,) = stacks
         lowpass += self.mean * self._growth(lowpass.shape)
         return [torch.from_numpy(part) for part in (*bands, lowpass, highpass)]

@@ -65,7 +65,8 @@ def divisive_normalize(
         check_memory(needed, "band", "normalizing it", "Pass one band at a time.")
     if subtract_mean:
         bands = bands - _surround(bands, _weights(size, sigma))
-    return like_input(normalize(bands, values.shape[-2:], size, sigma, alpha), band)
+    height, width = values.shape[-2:]
+    return like_input(normalize(bands, (height, width), size, sigma, alpha), band)
 
 
 def normalize(

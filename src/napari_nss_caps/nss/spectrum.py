@@ -90,7 +90,7 @@ class Spectrum:
 def stacks_and_filters(parts: Sequence[torch.Tensor]) -> list[tuple[torch.Tensor, Filters]]:
     """Pair each of a pyramid's `parts`, as a stack of bands, with the filters that made it."""
     *bands, lowpass, highpass = parts
-    domain, kind = tuple(highpass.shape), (highpass.dtype, highpass.device)
+    domain, kind = (highpass.shape[0], highpass.shape[1]), (highpass.dtype, highpass.device)
     return [
         (highpass[None], filters_of(domain, 0, RESIDUAL, *kind)),
         (lowpass[None], filters_of(domain, len(bands), RESIDUAL, *kind)),

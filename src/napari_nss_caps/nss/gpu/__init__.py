@@ -1,9 +1,9 @@
 """Triton kernels for NVIDIA GPUs. Each has a plain form, for where `suits` says no.
 
-Only this module may be imported where Triton is missing.
+The modules that hold kernels are imported on first use, since Triton may be missing.
 """
 
-import functools
+import threading
 import warnings
 from importlib.util import find_spec
 
@@ -12,6 +12,9 @@ import torch
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.llvm_clash import isolate_triton
 
+_VERDICTS: dict[int, bool] = {}
+_LOCK = threading.RLock()
+
 
 def suits(tensor: torch.Tensor) -> bool:
     """Say whether the kernels can work on `tensor`."""
@@ -19,19 +22,35 @@ def suits(tensor: torch.Tensor) -> bool:
     return usual and runs_on(tensor.device)
 
 
-@functools.cache
 def runs_on(device: torch.device) -> bool:
-    """Say whether Triton works on `device`. Besides being installed, it needs a C compiler."""
-    if device.type != "cuda" or find_spec("triton") is None:
-        return False
-    isolate_triton()
-    sample, out = torch.ones(2, 9, 9, dtype=torch.float32, device=device)
-    try:
-        from napari_nss_caps.nss.gpu.normalization import normalize_into
+    """Say whether the kernels work on `device`. Each card is tried once a process.
 
-        normalize_into(out, sample, sample[0], 1.0)
+    Triton also needs a C compiler and a recent card, and compiles otherwise in each release.
+    """
+    if device.type != "cuda":
+        return False
+    index = torch.cuda.current_device() if device.index is None else device.index
+    with _LOCK:
+        if index not in _VERDICTS:
+            _VERDICTS[index] = True  # For the trial itself. Other threads wait for its outcome.
+            try:
+                _VERDICTS[index] = find_spec("triton") is not None and _passes_trial(device)
+            except BaseException:
+                del _VERDICTS[index]
+                raise
+        return _VERDICTS[index]
+
+
+def _passes_trial(device: torch.device) -> bool:
+    from napari_nss_caps.nss.gpu.trial import check_kernels
+
+    isolate_triton()
+    try:
+        check_kernels(device)
+    except torch.OutOfMemoryError:
+        raise
     except Exception as error:  # Triton's failures have no common class.
-        message = f"Triton does not run here, so the GPU's statistics will be slower: {error}"
+        message = f"Triton does not work here ({error}). The GPU's statistics will be slower."
         warnings.warn(message, stacklevel=2)
         return False
     return True
