@@ -1,15 +1,12 @@
-"""One scene's 320 BGGD fits and its local maps, beside pyrtools and SciPy.
+"""What binning gains and loses on one scene's 320 BGGD fits, beside pyrtools and SciPy.
 
-Usage: python benchmarks/scene_fits.py [WIDTH HEIGHT] [--quick]
-
-`--quick` leaves out the two slow parts: the SciPy script, and the exact fits.
+Usage: python benchmarks/scene_fits.py [WIDTH HEIGHT]
 """
 
 import sys
 import time
 
 import numpy as np
-import pyrtools
 import scipy_peer
 from scenes import tiled_scene
 from timing import median_seconds, print_ratio
@@ -45,30 +42,17 @@ def without_binning(image: np.ndarray, distance: np.ndarray, ours: float, peer: 
     )
 
 
-def main(width: int = 1920, height: int = 1080, *, quick: bool) -> None:
-    """Print the ratios for one size."""
+def main(width: int = 1920, height: int = 1080) -> None:
+    """Print the ratio for one size, and what it is owed to."""
     image, distance = tiled_scene(height, width)
-    plane, size = nc.channel_plane(image), f"{width} x {height}"
-    times = median_seconds(
-        {
-            "scene": lambda: nc.scene_statistics(image, distance, device="cpu"),
-            "maps 1": lambda: nc.statistic_maps(image, scale=1, device="cpu"),
-            "maps 2": lambda: nc.statistic_maps(image, scale=2, device="cpu"),
-            "pyrtools": lambda: pyrtools.pyramids.SteerablePyramidFreq(plane, 5, 7),
-        }
-    )
-    ours, pyramid = times["scene"], times["pyrtools"]
-    print_ratio(f"scene with range, {size}", ours, "4 pyrtools pyramids", 4 * pyramid, 3)
-    for scale in (1, 2):
-        case = f"local maps at scale {scale}, {size}"
-        print_ratio(case, times[f"maps {scale}"], "1 pyrtools pyramid", pyramid, 10)
-    if not quick:
-        start = time.perf_counter()
-        scipy_peer.scene_statistics(image, distance)
-        peer = time.perf_counter() - start
-        print_ratio(f"scene with range, {size}", ours, "pyrtools and SciPy", peer, 100)
-        without_binning(image, distance, ours, peer)
+    calls = {"ours": lambda: nc.scene_statistics(image, distance, device="cpu")}
+    ours = median_seconds(calls)["ours"]
+    start = time.perf_counter()
+    scipy_peer.scene_statistics(image, distance)
+    peer = time.perf_counter() - start
+    print_ratio(f"scene with range, {width} x {height}", ours, "pyrtools and SciPy", peer, 100)
+    without_binning(image, distance, ours, peer)
 
 
 if __name__ == "__main__":
-    main(*(int(word) for word in sys.argv[1:] if word.isdigit()), quick="--quick" in sys.argv)
+    main(*map(int, sys.argv[1:]))
