@@ -1,11 +1,12 @@
 import io
 import struct
 from contextlib import suppress
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from scipy.io import savemat, whosmat
+from scipy.io import loadmat, matlab, savemat, whosmat
 from scipy.sparse import csc_array
 
 from napari_nss_caps import InputError, read_depth, read_labels
@@ -29,6 +30,24 @@ def test_what_scipy_writes(put, dtype, compressed, shape):
     np.testing.assert_array_equal(read_mat(path, ["range"]), values, strict=True)
     kinds = {name: kind for name, (_, kind) in list_variables(path).items()}
     assert kinds == {name: kind for name, _, kind in whosmat(path)}
+
+
+def test_files_that_matlab_wrote():
+    """SciPy ships them for its own tests: big-endian ones too, from MATLAB 5.3 to 8."""
+    paths = sorted(Path(matlab.__file__).parent.glob("tests/data/test*_[5-8]*.mat"))
+    if not paths:
+        pytest.skip("This SciPy was installed without its tests.")
+    compared = 0
+    for path in paths:
+        if matlab.matfile_version(path)[0] != 1:
+            continue
+        variables = list_variables(path)
+        assert {name for name, *_ in whosmat(path)} - {"__function_workspace__"} <= {*variables}
+        for name, (shape, kind) in variables.items():
+            if name and len(shape) == 2 and kind == "double":
+                np.testing.assert_array_equal(read_mat(path, [name]), loadmat(path)[name])
+                compared += 1
+    assert compared >= 15
 
 
 def test_big_endian_doubles_that_are_stored_as_shorts(put):

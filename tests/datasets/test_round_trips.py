@@ -1,15 +1,21 @@
 import csv
 import tempfile
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pandas as pd
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
+from hypothesis.extra.numpy import array_shapes, arrays, floating_dtypes, integer_dtypes
+from scipy.io import savemat
 
 import napari_nss_caps as nc
+from napari_nss_caps.datasets.array_files import read_mat
+from napari_nss_caps.datasets.formats.png_chunks import Layout, assemble
+from napari_nss_caps.datasets.formats.png_rows import decode_rows
 from napari_nss_caps.datasets.orientation import turn_points_upright, turn_upright
 from napari_nss_caps.datasets.safe_names import safe_name, unique_names
 
@@ -31,6 +37,42 @@ def test_labels(labels):
     with new_folder() as folder:
         read = nc.read_labels(nc.write_labels(folder / "a.png", labels))
     np.testing.assert_array_equal(read, labels, strict=True)
+
+
+@settings(quick, max_examples=60)
+@given(
+    st.sampled_from([(1, 1), (7, 5), (3, 40_000), (40_000, 2), (150, 301), (1100, 1000)]),
+    st.sampled_from([(0, 1), (2, 3), (4, 2), (6, 4)]),
+    st.sampled_from([8, 16]),
+    st.sampled_from([1, 2, 5]),
+    st.integers(1, 40),
+    st.integers(0, 2**16),
+)
+def test_png_rows_match_libpng(shape, colour, bits, filters, parts, seed):
+    generator, (height, width) = np.random.default_rng(seed), shape
+    row_bytes = 1 + width * colour[1] * bits // 8
+    rows = np.resize(generator.integers(0, 256, 50_000, np.uint8), (height, row_bytes))
+    rows[:, 0] = generator.integers(0, filters, height)
+    rows[: generator.integers(height), 1:] = 0  # So that a band can end for its size, too.
+    layout, stream = Layout(width, height, bits, colour[0]), imagecodecs.deflate_encode(rows, 1)
+    cuts = [0, *sorted(generator.integers(0, len(stream), parts - 1)), len(stream)]
+    decoded = decode_rows(layout, (stream[start:end] for start, end in pairwise(cuts)))
+    assert np.array_equal(decoded, np.atleast_3d(imagecodecs.png_decode(assemble(layout, stream))))
+
+
+@quick
+@given(
+    arrays(
+        integer_dtypes(endianness="=") | floating_dtypes(endianness="=", sizes=(32, 64)), shapes
+    ),
+    st.booleans(),
+    st.booleans(),
+)
+def test_mat_matches_scipy(values, in_struct, compressed):
+    variable = {"before": values.T, "Segmentation": values} if in_struct else values
+    with new_folder() as folder:
+        savemat(folder / "a.mat", {"a": values.T, "wanted": variable}, do_compression=compressed)
+        np.testing.assert_array_equal(read_mat(folder / "a.mat", ["wanted"]), values, strict=True)
 
 
 @quick

@@ -45,4 +45,5 @@ def _speckles(values: np.ndarray) -> int:
     """Count the pixels that differ from all four neighbours."""
     inner = values[1:-1, 1:-1]
     alone = (inner != values[:-2, 1:-1]) & (inner != values[2:, 1:-1])
-    return np.count_nonzero(alone & (inner != values[1:-1, :-2]) & (inner != values[1:-1, 2:]))
+    alone &= (inner != values[1:-1, :-2]) & (inner != values[1:-1, 2:])
+    return int(np.count_nonzero(alone))

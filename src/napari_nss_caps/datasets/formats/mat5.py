@@ -41,7 +41,7 @@ class Variable(NamedTuple):
 
     def field(self, name: str) -> "Variable":
         """Go on to one field of a struct."""
-        width, names = self.stream.number(), self.stream.element()[1]
+        width, names = self.stream.number(), bytes(self.stream.element()[1])
         fields = [names[at : at + width].partition(b"\0")[0] for at in range(0, len(names), width)]
         if self.shape != (1, 1) or name.encode() not in fields:
             raise ValueError(f"{self.name} is not one struct with a field {name}")
@@ -131,10 +131,11 @@ class _Inflating(_Stream):
 
     def _inflate(self, size: int) -> bytes:
         while not self._inflater.eof:
-            packed = self._file.read(2**16) if self._inflater.needs_input else b""
+            hungry = self._inflater.needs_input
+            packed = self._file.read(2**16) if hungry else b""
             if piece := self._inflater.decompress(packed, size):
                 return piece
-            if not packed and not self._inflater.eof:
+            if hungry and not packed and not self._inflater.eof:
                 raise ValueError("a variable ends early")
         return b""
 

@@ -45,15 +45,13 @@ def _inflate(packed: Iterator[bytes], height: int, row_bytes: int) -> Iterator[n
     inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_ZLIB)
     rest = b""
     while height:
-        more = bytearray()
+        more, hungry = bytearray(), inflater.needs_input
         while (
-            inflater.needs_input
-            and len(more) < _PACKED_BAND_BYTES
-            and (part := next(packed, None)) is not None
+            hungry and len(more) < _PACKED_BAND_BYTES and (part := next(packed, None)) is not None
         ):
             more += part
         inflated = inflater.decompress(more, min(height * row_bytes - len(rest), _MOST_BAND_BYTES))
-        if not inflated and not more:
+        if hungry and not more and not inflated:
             raise ValueError("its pixels end early")
         rest += inflated
         count = len(rest) // row_bytes
