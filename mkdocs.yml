@@ -39,4 +39,6 @@ nav:
   - Reference:
       - formats.md
       - models.md
+      - limits.md
+      - figures.md
       - api.md
