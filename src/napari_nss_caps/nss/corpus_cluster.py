@@ -1,12 +1,14 @@
 """Measuring the scenes of a corpus on a Dask cluster."""
 
 import copy
+import pkgutil
 import queue
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from napari_nss_caps import __version__
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.nss.corpus_jobs import Entry, Job, Outcome, Outcomes
@@ -29,6 +31,7 @@ def run_on_cluster(
     """
     with _connect(address) as client:
         try:
+            _check_versions(client, address)
             yield from _outcomes(client, jobs, records, device, on_wait)
         except InputError:
             raise
@@ -36,11 +39,6 @@ def run_on_cluster(
             if client.status != "running" or isinstance(error, CancelledError | OSError):
                 raise InputError(
                     f"scheduler: the connection to {address} was lost. Run again to resume."
-                ) from error
-            if isinstance(error, ImportError) or "deserializ" in str(error):
-                raise InputError(
-                    f"scheduler: the cluster at {address} cannot load this package. Install the "
-                    "same version of it for the scheduler and for every worker."
                 ) from error
             raise
 
@@ -59,6 +57,20 @@ def _connect(address: str) -> Any:
             f"scheduler: no Dask scheduler answers at {address} ({error}). Start one with "
             "`dask scheduler`, or leave the address out."
         ) from error
+
+
+def _check_versions(client: Any, address: str) -> None:
+    """The scheduler unpickles each task too, and a worker that cannot do so dies."""
+    question = (pkgutil.resolve_name, "napari_nss_caps:__version__")
+    try:
+        answers = [client.run_on_scheduler(*question), *client.run(*question).values()]
+    except ImportError:
+        answers = [None]
+    if set(answers) != {__version__}:
+        raise InputError(
+            f"scheduler: part of the cluster at {address} lacks napari-nss-caps {__version__}. "
+            "Install that version for the scheduler and for every worker."
+        )
 
 
 def _outcomes(
@@ -93,7 +105,9 @@ def _outcomes(
             # A finished result dies with its worker, and Dask then computes it again.
             return job.entry, patiently(future.result, _CONNECT_SECONDS)
         except distributed.KilledWorker:
-            died = InputError("several workers died on it. They may lack the memory.")
+            died = InputError(
+                "several workers died on it. They may lack the memory, or this package."
+            )
             return job.entry, job.source.describe(died)
 
     for job in jobs:

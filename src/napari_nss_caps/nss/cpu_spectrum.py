@@ -75,7 +75,7 @@ class CpuSpectrum(Spectrum):
             directions = filters.directions.numpy()
             kernels.add_filtered(spectra, *filters.for_kernels, directions, stack.shape[2], total)
         values = _as_complex(total)
-        values[:, :: (width + 1) // 2] *= 2
+        values[:, :: (width + 1) // 2] *= 2  # The columns that are their own mirror images.
         return torch.from_numpy(scipy.fft.irfft2(values, (height, width), overwrite_x=True))
 
     @staticmethod
