@@ -1,5 +1,6 @@
 """`voting` as two fused Triton kernels. A program keeps one input capsule's votes in registers."""
 
+import os
 from typing import Any
 
 import torch
@@ -114,7 +115,7 @@ def sum_votes_backward(
 
 
 def _launch(kernel: Any, u: torch.Tensor, w: torch.Tensor, *others: torch.Tensor) -> None:
-    if u.dtype != torch.float32 or not (u.is_cuda or triton.knobs.runtime.interpret):
+    if u.dtype != torch.float32 or not (u.is_cuda or os.environ.get("TRITON_INTERPRET")):
         raise InputError(
             f"kernel: 'triton' takes float32 or half precision on CUDA, got {u.dtype} on "
             f"{u.device}. Use kernel='torch'."

@@ -1,5 +1,6 @@
 """Array intake: users' arrays in, clean tensors out, and results back in the users' kind."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -121,9 +122,11 @@ def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
 
 def _finite_span(values: torch.Tensor, name: str) -> tuple[float, float]:
     # NumPy where it can: torch has no minimum of uint16, and leaves its threads spinning.
-    on_numpy = values.device.type == "cpu" and values.dtype != torch.bfloat16
-    numbers = values.detach().numpy() if on_numpy else values.detach().float()
-    low, high = float(numbers.min()), float(numbers.max())
-    if not np.isfinite([low, high]).all():
+    if values.is_cpu and values.dtype != torch.bfloat16:
+        numbers = values.detach().numpy()
+        low, high = float(numbers.min()), float(numbers.max())
+    else:
+        low, high = torch.stack(values.detach().float().aminmax()).tolist()
+    if not (math.isfinite(low) and math.isfinite(high)):
         raise InputError(f"{name}: it holds NaN or infinite values. Fill or crop them first.")
     return low, high

@@ -1,5 +1,7 @@
 """Choosing where to compute."""
 
+import functools
+
 import torch
 
 from napari_nss_caps.core.errors import InputError
@@ -24,6 +26,7 @@ def resolve_device(device: DeviceLike = None, like: object = None) -> torch.devi
     return torch.device(device)
 
 
+@functools.cache
 def _devices_present() -> list[str]:
     """Names of the usable devices, the best first."""
     if torch.cuda.is_available():

@@ -15,6 +15,7 @@ def isolate_triton() -> None:
     """If another LLVM is loaded, load Triton's library now so that it prefers its own."""
     if sys.platform != "linux" or "triton" in sys.modules:
         return
-    if hasattr(ctypes.CDLL(None), "LLVMContextCreate") and (spec := find_spec("triton")):
+    # On Linux, pythonapi sees the symbols of the whole process.
+    if hasattr(ctypes.pythonapi, "LLVMContextCreate") and (spec := find_spec("triton")):
         for library in Path(spec.origin or "").parent.glob("_C/libtriton*.so"):
             ctypes.CDLL(str(library), os.RTLD_DEEPBIND)
