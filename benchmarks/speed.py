@@ -48,8 +48,6 @@ SCALINGS = [
     ("50 files", "500 files", 12),
 ]
 """Pairs of inputs, and how many times as long the second may take."""
-TOO_SLOW = {("statistics", "6000x4000"), ("maps", "6000x4000")}
-"""Where the peer needs minutes."""
 
 
 @dataclass(frozen=True)
@@ -103,23 +101,35 @@ def is_measured(interface: str, feature: str, size: str) -> bool:
     return feature == "read-jpeg" or feature in COMMANDS
 
 
+def peer_names(interface: str, feature: str, size: str) -> list[str]:
+    takes_minutes = feature in ("statistics", "maps") and size == "6000x4000"
+    another_job = (interface, feature) == ("widget", "statistics")  # The widget takes one channel.
+    if takes_minutes or another_job or size in ("1500x1000", "50 files"):
+        return []
+    return [name for name in FEATURES[feature] if name != OURS]
+
+
 def compare(interface: str, feature: str, size: str, path: Path, device: str) -> Timing:
     """Print one row of the table, and give our timing."""
     ours = measure(interface, feature, OURS, path, device)
     row = [feature, size, duration(ours.cold), duration(ours.warm), f"{ours.megabytes:.0f}"]
     same_job = interface != "widget" or feature.startswith("read")
-    names = [] if (feature, size) in TOO_SLOW else [n for n in FEATURES[feature] if n != OURS]
+    names = peer_names(interface, feature, size)
     peers = {
         n: measure(interface if same_job else "library", feature, n, path, device) for n in names
     }
     if peers:
         name, peer = min(peers.items(), key=lambda item: item[1].steady)
         colds = [timing.cold for timing in peers.values() if timing.cold]
-        cold = f"{min(colds) / ours.cold:.1f}" if colds and ours.cold else ""
+        cold = ratio(min(colds) / ours.cold) if colds and ours.cold else ""
         row += [name, duration(peer.steady), f"{peer.megabytes:.0f}", cold]
-        row.append(f"{peer.steady / ours.steady:.1f}")
+        row.append(ratio(peer.steady / ours.steady))
     print(f"| {' | '.join(row + [''] * (10 - len(row)))} |", flush=True)
     return ours
+
+
+def ratio(value: float) -> str:
+    return f"{value:.0f}" if value >= 9.95 else f"{value:.2g}" if value < 0.1 else f"{value:.1f}"
 
 
 def duration(seconds: float | None) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 
 OURS = "ours"
 _WARM_SECONDS = 1.0
-_SLOW_SECONDS = 20.0
+_SLOW_SECONDS = 12.0
 """A call that takes longer is made only once."""
 _PEER_FILES = 4
 """Of a folder, a computing peer takes this many, and its time is scaled up."""

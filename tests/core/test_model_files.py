@@ -27,11 +27,12 @@ def test_a_model_reads_back_equal(path):
     [
         lambda path: path.write_bytes(path.read_bytes()[:-9]),
         lambda path: path.write_bytes(path.read_bytes()[:-9] + b"123456789"),
+        lambda path: path.write_bytes(path.read_bytes().replace(b'"F32"', b'"I32"')),
         lambda path: path.write_bytes(b""),
         lambda path: torch.save(TENSORS, path),
         lambda path: save_file(TENSORS, path),
     ],
-    ids=["cut short", "altered", "empty", "pickle", "another program's"],
+    ids=["cut short", "altered", "retyped", "empty", "pickle", "another program's"],
 )
 def test_a_spoilt_file_is_refused_by_name(path, spoil):
     spoil(path)

@@ -53,7 +53,7 @@ def write_model(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Store `tensors` with a JSON-compatible `config`, atomically."""
+    """Store floating-point `tensors` with a JSON-compatible `config`, atomically."""
     with atomic_write(path, overwrite=overwrite) as partial:
         partial.write_bytes(_serialize(kind, config, tensors))
 
@@ -82,7 +82,9 @@ def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "t
                 )
             # Copied out of the mapped file, which may be replaced while the model is in use.
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
-        if header["checksum"] != _checksum(header["config"], tensors):
+        # Only floats are stored. The checksum covers their bytes, which an integer could hold too.
+        floats = all(tensor.is_floating_point() for tensor in tensors.values())
+        if not floats or header["checksum"] != _checksum(header["config"], tensors):
             raise InputError(f"{path}: it is damaged (wrong checksum). Copy or train it again.")
     except (SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(

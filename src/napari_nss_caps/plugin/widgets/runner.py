@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,6 +15,8 @@ from napari_nss_caps.plugin.widgets.controls import Note, button, row
 from napari_nss_caps.plugin.widgets.notices import report, warn
 
 _POLL_MILLISECONDS = 250
+_THREADS = ThreadPoolExecutor(thread_name_prefix="nss-caps-job")
+"""Jobs run on Python's own threads: first imported on one of Qt's, torch 2.6 later crashes."""
 
 
 class _CancelledError(Exception):
@@ -33,7 +36,7 @@ class _Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            self.result = work(self._advance)
+            self.result = _THREADS.submit(work, self._advance).result()
         except Exception as error:
             self.error = error
 
