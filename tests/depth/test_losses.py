@@ -49,9 +49,9 @@ def test_objects_belong_in_front():
     assert losses.object_loss(step, torch.full_like(objects, 255)) == 0
 
 
-def test_an_object_digs_no_moat():
+def test_an_object_pulls_only_on_the_background_beside_it():
     objects = torch.zeros(1, 32, 40, dtype=torch.uint8)
     objects[:, 8:, 12:28] = 3
     pull = gradient(losses.object_loss, torch.zeros(objects.shape), objects)
     assert pull[objects > 0].sum() > 0
-    assert pull[objects == 0].std() < 1e-8
+    assert (pull[..., :7] == 0).all()

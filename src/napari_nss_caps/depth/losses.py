@@ -12,7 +12,8 @@ _SLOPE_SCALES = 5
 _RANK_SOFTNESS = (0.6, 0.4, 0.2, 0.1)
 """What counts as a close call in each pairing of pixels, over the scene's spread."""
 _FAR_MARGIN = 0.2
-_OBJECT_MARGIN = 0.15
+_OBJECT_MARGIN = 0.1
+"""Small, because the head meets a large one by digging a moat around the object."""
 _OBJECT_REACH = 5
 
 
@@ -65,13 +66,11 @@ def object_loss(depth: torch.Tensor, objects: torch.Tensor) -> torch.Tensor:
     # Near its foot an object is as far away as the ground beside it.
     raised = is_object & (F.pad(objects[:, 2 * reach :], (0, 0, 0, 2 * reach)) == objects)
     loss = torch.zeros(len(depth), device=depth.device)
-    # Only the object is moved. Pushing its surroundings back would dig a moat around it.
-    depth = depth - depth.mean((1, 2), keepdim=True)
     for axis, step in ((1, -reach), (2, -reach), (2, reach)):
         size = depth.shape[axis] - reach
         if size > 0:
             here, there = max(-step, 0), max(step, 0)
-            behind = depth.detach().narrow(axis, there, size) - depth.narrow(axis, here, size)
+            behind = depth.narrow(axis, there, size) - depth.narrow(axis, here, size)
             pairs = raised.narrow(axis, here, size) & (objects.narrow(axis, there, size) == 0)
             loss = loss + _mean((_OBJECT_MARGIN - behind).relu(), pairs) / 3
     for axis in (1, 2):
