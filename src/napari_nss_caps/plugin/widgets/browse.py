@@ -27,6 +27,7 @@ class BrowseWidget(Panel):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
+        self.runner.uses_torch = False
         self.pages = Pages(self.viewer)
         self.listing: Listing | None = None
         self.folder = self.form.add(

@@ -1,9 +1,12 @@
 """Work in a background thread, with a progress bar and Cancel."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from napari.qt.threading import FunctionWorker
@@ -15,12 +18,18 @@ from napari_nss_caps.plugin.widgets.controls import Note, button, row
 from napari_nss_caps.plugin.widgets.notices import report, warn
 
 _POLL_MILLISECONDS = 250
-_THREADS = ThreadPoolExecutor(thread_name_prefix="nss-caps-job")
-"""Jobs run on Python's own threads: first imported on one of Qt's, torch 2.6 later crashes."""
 
 
 class _CancelledError(Exception):
     pass
+
+
+def _after_torch(work: Callable[[Progress], Any], progress: Progress) -> Any:
+    """Import it on a thread of Python's own: if one of Qt's is the first to, torch 2.6 crashes."""
+    if "torch" not in sys.modules:
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(import_module, "torch").result()
+    return work(progress)
 
 
 class _Job:
@@ -36,7 +45,7 @@ class _Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            self.result = _THREADS.submit(work, self._advance).result()
+            self.result = work(self._advance)
         except Exception as error:
             self.error = error
 
@@ -55,6 +64,7 @@ class Runner(QWidget):
         self._next: _Job | None = None
         self._waiting: list[Callable[[], None]] = []
         self._told: set[str] = set()
+        self.uses_torch = True
         self.seconds = 0.0
         self.status = Note(wrap=False)
         self.bar = QProgressBar()
@@ -76,7 +86,7 @@ class Runner(QWidget):
 
     def start(self, work: Callable[[Progress], Any], deliver: Callable[[Any], None]) -> None:
         """Call `work(progress)` in a worker, and then `deliver(result)` on the viewer's thread."""
-        self._next = _Job(work, deliver)
+        self._next = _Job(partial(_after_torch, work) if self.uses_torch else work, deliver)
         if not self.busy:
             self._start_next()
 
