@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -164,7 +165,10 @@ def main() -> None:
     chosen = parser.parse_args()
     found = {}
     with tempfile.TemporaryDirectory() as root:
-        paths = {size: write_input(size, Path(root), chosen.seed) for size in chosen.size}
+        # Written elsewhere, since a child's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1) as writer:
+            write = functools.partial(write_input, root=Path(root), seed=chosen.seed)
+            paths = dict(zip(chosen.size, writer.map(write, chosen.size), strict=True))
         for interface in chosen.interface:
             ours = "Feature", "Input", "Cold", "Warm", "MB"
             print_heading(

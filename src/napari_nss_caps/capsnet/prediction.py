@@ -87,7 +87,7 @@ def segment_batch(
     device: DeviceLike = None,
     progress: Progress | None = None,
 ) -> list[Segmentation]:
-    """`segment` for a list of photographs of any sizes. On a GPU this is many times faster.
+    """`segment` for a list of photographs of any sizes. A GPU takes them together.
 
     `data_range` is one value for all, or a list with one for each.
 
