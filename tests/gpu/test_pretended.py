@@ -79,6 +79,8 @@ class Constructors(TorchFunctionMode):
 @pytest.fixture
 def pretend(monkeypatch):
     autocast = torch.autocast
+    # The pretence holds on this thread only.
+    monkeypatch.setattr("napari_nss_caps.core.kernels._THREADED_SAMPLES", float("inf"))
     monkeypatch.setattr(devices, "_devices_present", lambda: [str(GPU), "cpu"])
     monkeypatch.setattr(torch, "autocast", lambda kind, *a, **k: autocast("cpu", *a, **k))
 
