@@ -2,11 +2,6 @@ import os
 from pathlib import Path
 
 import pytest
-import torch
-
-# napari's parallel kernels set the OpenMP threads of the main thread to numba's number. Were that
-# not torch's, a widget's worker and the test would round differently.
-os.environ["NUMBA_NUM_THREADS"] = str(torch.get_num_threads())
 
 
 @pytest.fixture(scope="session")

@@ -163,3 +163,17 @@ def user(viewer, qtbot):
 def photograph():
     """A small colour photograph of odd size."""
     return data.chelsea()[20:275:2, 60:402:2].copy()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_number_of_threads():
+    """Starting numba's threads, as napari's labels do, resets OpenMP's number on this thread.
+
+    Were that not torch's number, a widget's worker and its test would round differently.
+    """
+    import numba
+    import torch
+
+    threads = torch.get_num_threads()
+    numba.get_num_threads()
+    torch.set_num_threads(threads)
