@@ -1,7 +1,9 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from skimage import data
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +12,10 @@ def data_root():
     if not os.environ.get("NSS_CAPS_DATA"):
         pytest.skip("NSS_CAPS_DATA does not name the folder of example data")
     return Path(os.environ["NSS_CAPS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def motorcycle():
+    """A photograph that no model was trained on, and its range in metres, with real holes."""
+    image, _, disparity = data.stereo_motorcycle()
+    return image, np.where(np.isfinite(disparity), 192 / (disparity + 31.1), np.nan)

@@ -3,14 +3,6 @@ import json
 import cv2
 import numpy as np
 import pytest
-from skimage import data
-
-
-@pytest.fixture(scope="session")
-def motorcycle():
-    """A photograph that no model was trained on, and its range in metres."""
-    image, _, disparity = data.stereo_motorcycle()
-    return image, np.where(np.isfinite(disparity), 192 / (disparity + 31.1), np.nan)
 
 
 @pytest.fixture(scope="session")

@@ -10,13 +10,6 @@ def photograph():
 
 
 @pytest.fixture(scope="session")
-def motorcycle():
-    """A photograph and its range in metres, with the holes of a real scan."""
-    image, _, disparity = data.stereo_motorcycle()
-    return image, np.where(np.isfinite(disparity), 192.0 / (disparity + 31), np.nan)
-
-
-@pytest.fixture(scope="session")
 def small_scenes():
     """Twelve different small photographs."""
     images = (data.astronaut(), data.chelsea(), data.coffee())
