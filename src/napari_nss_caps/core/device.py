@@ -5,6 +5,7 @@ import functools
 import torch
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.heap import keep_freed_memory
 from napari_nss_caps.core.llvm_clash import isolate_triton
 
 DeviceLike = str | torch.device | None
@@ -13,6 +14,7 @@ DeviceLike = str | torch.device | None
 def resolve_device(device: DeviceLike = None, like: object = None) -> torch.device:
     """Give the device asked for, else that of the tensor `like`, else the best one present."""
     isolate_triton()  # Every computation starts here, before torch can import Triton.
+    keep_freed_memory()
     if device is None and isinstance(like, torch.Tensor):
         return like.device
     present = _devices_present()

@@ -30,8 +30,10 @@ class GuidedUpsampler(nn.Module):
         )
         self.cell_key = nn.Conv2d(feature_channels, width, 1)
         # Start as a Gaussian blur of the cells, close to bilinear upsampling.
-        within = (torch.arange(self.FACTOR) + 0.5) / self.FACTOR - 0.5
-        distance = (within[:, None] - (torch.arange(self._REACH) - self._REACH // 2)).square()
+        # Not on the meta device, where arithmetic would import torch's compiler for a second.
+        within = (torch.arange(self.FACTOR, device="cpu") + 0.5) / self.FACTOR - 0.5
+        offsets = torch.arange(self._REACH, device="cpu") - self._REACH // 2
+        distance = (within[:, None] - offsets).square()
         nearness = -1.5 * (distance[:, None, :, None] + distance[None, :, None, :])
         self.nearness = nn.Parameter(nearness.flatten())
 
