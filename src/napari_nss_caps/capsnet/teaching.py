@@ -22,7 +22,9 @@ from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.core.training import Schedule, optimize
 
 UNLABELLED = "unlabelled"
-_STEPS = 120
+_STEPS_PER_CLASS = 12
+_MOST_STEPS = 120
+_KEPT = 0.7
 _BATCH = 128
 
 
@@ -61,7 +63,7 @@ def teach(
         )
     target = resolve_device(device, images[0])
     with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         architecture = Architecture("dinov2", "capsules", partial=False)
         model = SegmentationModel(architecture, (UNLABELLED, *class_names), first_class=1)
     # The default model's decoder knows edges and no classes, so it serves these classes too.
@@ -75,7 +77,7 @@ def teach(
     ]
     features, shares = (torch.cat(parts) for parts in zip(*painted, strict=True))
     totals = shares.sum(0)
-    if (totals > 0).sum() < 2:
+    if (classes := int((totals > 0).sum())) < 2:
         raise InputError(
             "strokes: paint at least two classes, such as an object and its background."
         )
@@ -84,9 +86,13 @@ def teach(
 
     def draw_batch(rng: np.random.Generator, step: int) -> list[torch.Tensor]:
         drawn = rng.choice(len(chances), _BATCH, p=chances / chances.sum())
-        return [features[drawn, :, None, None], shares[drawn, :, None, None]]
+        # Dropout. torch's own draws its mask so slowly that it would take a third of the fit.
+        kept = rng.integers(256, size=(_BATCH, features.shape[1]), dtype=np.uint8) < 256 * _KEPT
+        batch = features[drawn].mul_(torch.from_numpy(kept / np.float32(_KEPT)).to(target))
+        # As one picture, a position wide, which a convolution takes faster than many tiny ones.
+        return [rows[None, :, None].permute(0, 3, 1, 2) for rows in (batch, shares[drawn])]
 
-    schedule = Schedule(_STEPS, learning_rate=3e-3, seed=seed)
+    schedule = Schedule(min(_STEPS_PER_CLASS * classes, _MOST_STEPS), learning_rate=3e-3, seed=seed)
     optimize(_StrokeObjective(model.head), draw_batch, schedule, progress=progress)
     return model.finish()
 
@@ -123,9 +129,8 @@ def _painted_positions(
 class _StrokeObjective(nn.Module):
     def __init__(self, head: Head) -> None:
         super().__init__()
-        self.kept, self.classifier = 1 - head.dropout.p, head.classifier
+        self.classifier = head.classifier
 
     def forward(self, features: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
-        # Dropout. torch's own draws its mask so slowly that it would take a third of the fit.
-        logits = self.classifier(features * torch.rand_like(features).lt_(self.kept) / self.kept)
+        logits = self.classifier(features)
         return F.cross_entropy(logits, shares) + margin_loss(lengths_of(logits), shares)

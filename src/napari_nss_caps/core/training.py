@@ -75,11 +75,13 @@ def optimize(
     checkpoint = checkpoints / f"checkpoint-{run}.safetensors" if checkpoints else None
     first = _resume(checkpoint, objective, optimizer) if checkpoint and checkpoint.exists() else 0
     loss_of = nn.parallel.DistributedDataParallel(objective) if process_count() > 1 else objective
+    # Seeding every kind of device takes a millisecond, which is a fifth of a small step.
+    reseed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
     saved_at = time.monotonic()
     with torch.enable_grad(), torch.random.fork_rng([device] if device.type == "cuda" else []):
         for step in track(range(first, schedule.steps), progress, "Training"):
             rng = np.random.default_rng([schedule.seed, step, process_rank()])
-            torch.manual_seed(int(rng.integers(2**63)))
+            reseed(int(rng.integers(2**63)))
             batch = [tensor.to(device) for tensor in draw_batch(rng, step)]
             objective.train()
             with mixed_precision(device):
