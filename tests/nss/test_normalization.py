@@ -5,7 +5,7 @@ import torch
 from napari_nss_caps import InputError, divisive_normalize, steerable_pyramid
 
 
-@pytest.mark.parametrize("shape", [(40, 53), (3, 2), (1, 30)])
+@pytest.mark.parametrize("shape", [(40, 53), (3, 2), (1, 30), (146, 7300)])
 @pytest.mark.parametrize(
     "options", [{}, {"subtract_mean": True}, {"size": 3, "sigma": 0.7, "alpha": 2}]
 )

@@ -36,8 +36,10 @@ def as_tensor(array: ArrayInput, name: str) -> torch.Tensor:
             f" of {values.dtype}."
         )
     # torch takes neither read-only nor byte-swapped memory, nor negative strides.
-    values = np.require(values, values.dtype.newbyteorder("="), ["C", "W"])
-    return torch.from_numpy(values if min(values.strides, default=0) >= 0 else values.copy())
+    usable = values.flags.carray and values.dtype.isnative and min((0, *values.strides)) == 0
+    return torch.from_numpy(
+        values if usable else values.astype(values.dtype.newbyteorder("="), "C")
+    )
 
 
 def as_plane(
@@ -110,7 +112,7 @@ def like_input(result: torch.Tensor, source: object) -> Array:
     """Give `result` as a tensor on the device of `source` if that is one, and else as NumPy."""
     if isinstance(source, torch.Tensor):
         return result.to(source.device)
-    return result.detach().cpu().numpy()
+    return result.numpy(force=True)
 
 
 def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
@@ -123,7 +125,7 @@ def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
 def _finite_span(values: torch.Tensor, name: str) -> tuple[float, float]:
     # NumPy where it can: torch has no minimum of uint16, and leaves its threads spinning.
     if values.is_cpu and values.dtype != torch.bfloat16:
-        numbers = values.detach().numpy()
+        numbers = values.numpy(force=True)
         low, high = float(numbers.min()), float(numbers.max())
     else:
         low, high = torch.stack(values.detach().float().aminmax()).tolist()

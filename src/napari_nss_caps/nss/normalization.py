@@ -20,6 +20,7 @@ from napari_nss_caps.nss.names import checked_count
 
 SIZE, SIGMA, ALPHA = 9, 4.5, 1e-4
 _WIDEST_FUSED = 8  # The radius. The GPU's kernel visits every neighbour, and mirrors only once.
+_STRIP_SAMPLES = 2**19
 
 
 @falls_back_to_cpu
@@ -86,9 +87,11 @@ def normalize(
     out = np.empty((*source.shape[:-2], *shape), source.dtype)
     divide = band_normalizer(shape, source.dtype, size, sigma, alpha)
     if source.ndim == 2:
-        divide(source, out)
+        rows = max(_STRIP_SAMPLES // shape[1], 8 * size)
+        tops = range(0, shape[0], rows)
+        map_threads(lambda top: divide(source, out[top : top + rows], top), tops, out.size)
     else:
-        map_threads(lambda k: divide(source[k], out[k]), range(len(out)), out.size)
+        map_threads(lambda k: divide(source[k], out[k], 0), range(len(out)), out.size)
     return torch.from_numpy(out)
 
 
@@ -101,15 +104,15 @@ def weights_on(device: torch.device, size: int = SIZE, sigma: float = SIGMA) -> 
 @functools.lru_cache(maxsize=32)
 def band_normalizer(
     shape: Shape, dtype: np.dtype, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
-) -> Callable[[np.ndarray, np.ndarray], None]:
-    """Give a function `(band, out)` that normalizes the top left `shape` of a band into `out`.
+) -> Callable[[np.ndarray, np.ndarray, int], None]:
+    """Give a function `(band, out, top)` that normalizes the top left `shape` of a band.
 
-    The two may start at the same address.
+    `out` takes the rows from `top` on. If it takes all, it may start at the band's address.
     """
     # A tuple's length is known to the compiler, which then unrolls the loops over it.
     taps, constant = tuple(_weights(size, sigma).astype(dtype)), dtype.type(alpha)
     rows, columns = (_padded_indices(length, size // 2) for length in shape)
-    return lambda band, out: _normalize_band(band, taps, constant, rows, columns, out)
+    return lambda band, out, top: _normalize_band(band, taps, constant, rows, columns, out, top)
 
 
 def _weights(size: int, sigma: float) -> np.ndarray:
@@ -153,22 +156,23 @@ def _normalize_band(
     rows: np.ndarray,
     columns: np.ndarray,
     out: np.ndarray,
+    top: int,
 ) -> None:
     """`_surround` and the division, fused row by row."""
-    height, width = out.shape
     size, radius = len(taps), len(taps) // 2
+    height, width = len(rows) - 2 * radius, out.shape[1]
     # Each row is squared once, and kept while it is near: `out` may have overwritten it.
-    squares, squared = np.empty((size, width), band.dtype), 0
+    squares, squared = np.empty((size, width), band.dtype), max(top - radius, 0)
     vertical, centre = np.empty(width, band.dtype), np.empty(width, band.dtype)
     padded = np.empty(width + 2 * radius, band.dtype)
     whole = padded[radius:]
-    for y in range(height):
+    for y in range(top, top + len(out)):
         while squared < min(y + radius + 1, height):
             source, square = band[squared], squares[squared % size]
             for x in range(width):
                 square[x] = source[x] * source[x]
             squared += 1
-        source, result = band[y], out[y]
+        source, result = band[y], out[y - top]
         for x in range(width):  # Numba does not vectorize assignment to a slice.
             vertical[x], centre[x] = 0, source[x]
         for tap in range(radius):

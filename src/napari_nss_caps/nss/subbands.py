@@ -75,7 +75,7 @@ class ScaleBands:
         if isinstance(raw, torch.Tensor):
             return normalize(raw, self.shape).contiguous().cpu().numpy()
         out = raw.ravel()[: math.prod(self.shape)].reshape(self.shape)
-        self._divide(raw, out)
+        self._divide(raw, out, 0)
         return out
 
     def band(self, spectrum: Spectrum, k: int, slot: str = "band") -> np.ndarray:
