@@ -23,6 +23,9 @@ class Claim(NamedTuple):
     name: str
     colormap: str | None
     fingerprint: int
+    stale: bool = False
+    """Whether the layer is hidden, and waits for the result on its source's new pixels."""
+    was_visible: bool = False
 
 
 def claim_on(layer: Layer) -> Claim | None:
@@ -59,6 +62,20 @@ def is_precious(layer: Layer) -> bool:
     return claim_on(layer) is None or bool(layer.locked) or is_edited(layer)
 
 
+def is_stale(layer: Layer) -> bool:
+    held = claim_on(layer)
+    return held is not None and held.stale
+
+
+def set_aside(layer: Layer) -> None:
+    """Keep an outdated result's layer for the next one: napari takes 0.3 s to replace it."""
+    held = layer.metadata[_CLAIM]
+    if not (held.stale or layer.name != held.name or is_precious(layer)):
+        held = layer.metadata[_CLAIM] = held._replace(stale=True, was_visible=layer.visible)
+        layer.visible, layer.name = False, f"{held.role} (computing)"
+        layer.metadata[_CLAIM] = held._replace(name=layer.name)
+
+
 def results_of(viewer: ViewerModel, source: Hashable, widget: str) -> dict[str, Layer]:
     """The layers that `widget` made from one source, by role."""
     claims = ((claim_on(layer), layer) for layer in viewer.layers)
@@ -67,6 +84,14 @@ def results_of(viewer: ViewerModel, source: Hashable, widget: str) -> dict[str, 
         for held, layer in claims
         if held is not None and (held.source, held.widget) == (str(source), widget)
     }
+
+
+def stale_results(viewer: ViewerModel, widget: str) -> list[Layer]:
+    return [
+        layer
+        for layer in viewer.layers
+        if is_stale(layer) and layer.metadata[_CLAIM].widget == widget
+    ]
 
 
 def publish(
@@ -94,15 +119,16 @@ def publish(
         selection = list(viewer.layers.selection)
         viewer.add_layer(layer)
         viewer.layers.selection = selection
+        claim(layer, layer_data, source, widget, role)
     else:
-        visible = (visible and reveal) or layer.visible
         before = layer.metadata[_CLAIM]
-        if layer.name == before.name:
-            layer.name = options["name"]
+        visible = (visible and reveal) or layer.visible or before.was_visible
         if _colormap_name(layer_data) != before.colormap:
             layer.colormap = options["colormap"]
         refill(viewer, layer, layer_data)
-    claim(layer, layer_data, source, widget, role)
+        claim(layer, layer_data, source, widget, role)
+        if layer.name == before.name:  # Last, since it tells the widgets that the layer is ready.
+            layer.name = options["name"]
     if visible and not layer.visible:
         layer.visible = True
     return layer

@@ -8,7 +8,14 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari_nss_caps.layers.items import item_names
 from napari_nss_caps.layers.keys import DATASET, INDEX, ROLE
 from napari_nss_caps.layers.labels import LayerTuple
-from napari_nss_caps.plugin.ownership import claim, claim_on, is_duplicate, is_precious, withdraw
+from napari_nss_caps.plugin.ownership import (
+    claim,
+    claim_on,
+    is_duplicate,
+    is_precious,
+    is_stale,
+    withdraw,
+)
 from napari_nss_caps.plugin.refill import can_refill, refill
 
 Item = tuple[str, str]
@@ -58,6 +65,8 @@ class Pages:
             spare = [each for each in leaving if each not in precious]
             same_dataset = self.item is not None and self.item[0] == item[0]
             reused = self._open(item, made, spare if same_dataset and not precious else [])
+            if all(each in spare for each in reused):  # Or the new layers now cover the results.
+                reused += filter(is_stale, spare)
             withdraw(self._viewer, [each for each in spare if each not in reused])
         finally:
             self.turning = False

@@ -93,6 +93,43 @@ def test_widgets_follow_the_item_and_leave_no_results_behind(viewer, user, voc):
     assert all(layer.name.startswith("b") for layer in viewer.layers)
 
 
+def following(user, voc, name):
+    """Browse, and a widget that has run on the first page and will run on the next."""
+    browser, widget = user.open("Browse"), user.open(name)
+    widget.automatic.setChecked(True)
+    browser.open_folder(voc)
+    user.qtbot.waitUntil(lambda: widget.latest is not None, timeout=120_000)
+    user.wait()
+    return browser, widget
+
+
+def test_the_next_page_takes_over_the_result_layers_and_never_offers_old_pixels(viewer, user, voc):
+    browser, widget = following(user, voc, "Segmentation")
+    regions, layers = user.open("Compare regions"), widget.results()
+    layers["confidence"].visible = True
+    meanwhile = []
+    browser.step(1)
+    browser.runner.when_idle(
+        lambda: meanwhile.extend([shown(viewer), regions.labels.findText("labels (computing)")])
+    )
+    user.qtbot.waitUntil(lambda: "b labels" in viewer.layers, timeout=60_000)
+    assert meanwhile == [["b", "b classes"], -1]
+    assert viewer.layers["b labels"].unique_id == layers["labels"].unique_id
+    assert {"b labels", "b confidence"} <= set(shown(viewer))
+    assert regions.labels.findText("b labels") >= 0
+    expected = nc.segment(nc.VOCDataset(voc)[1].image)
+    np.testing.assert_array_equal(viewer.layers["b labels"].data, expected.labels)
+
+
+def test_a_run_that_fails_on_the_next_page_leaves_no_old_result(viewer, user, voc):
+    browser, widget = following(user, voc, "Pyramid and DNT")
+    nc.write_voc(voc, "b", np.zeros((2, 2, 3), "u1"), np.zeros((2, 2), "u1"), overwrite=True)
+    browser.step(1)
+    user.qtbot.waitUntil(lambda: widget.runner.status.text() == "Failed", timeout=60_000)
+    assert len(user.errors()) == 1
+    assert [layer.name for layer in viewer.layers] == ["b", "b classes"]
+
+
 def test_range_scenes_are_split_by_folder_and_a_damaged_one_is_passed(
     viewer, user, photograph, tmp_path
 ):

@@ -76,7 +76,8 @@ class AnalysisPanel(Panel):
             "Copy as Python", "Copy a script that reproduces this result.", self.copy_as_python
         )
         self.arrange(row(self.run_button, self.copy_button), results)
-        self._soon = self.timer(self.run)
+        self._soon = self.timer(self._run_again)
+        self.on_close.callback(self._withdraw_stale)
         self.on_close.callback(self._forget)
         self.picture.changed.connect(self._on_new_picture)
         self._forget()
@@ -195,9 +196,21 @@ class AnalysisPanel(Panel):
 
     def _on_new_picture(self) -> None:
         self.runner.cancel()
+        layer, earlier = self.picture.layer, self.latest
         self._forget()
-        if self.automatic.isChecked() and self.picture.layer is not None:
+        if self.automatic.isChecked() and layer is not None:
+            if earlier is not None and earlier.source.key == layer.unique_id:
+                for result in self.results().values():
+                    ownership.set_aside(result)
             self._soon.start()
+
+    def _run_again(self) -> None:
+        self.run()
+        self.runner.when_idle(self._withdraw_stale)
+
+    def _withdraw_stale(self) -> None:
+        """Remove the layers that wait for a run that failed, was cancelled or will not come."""
+        ownership.withdraw(self.viewer, ownership.stale_results(self.viewer, type(self).__name__))
 
     def _forget(self) -> None:
         self.latest, self._for_every_slice = None, None

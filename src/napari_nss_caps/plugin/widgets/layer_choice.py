@@ -8,7 +8,7 @@ from qtpy.QtCore import Signal
 from napari_nss_caps.layers.keys import CLASS_NAMES, ROLE, SCENE
 from napari_nss_caps.layers.provenance import PROVENANCE
 from napari_nss_caps.layers.strokes import PAINTED_ON
-from napari_nss_caps.plugin.ownership import claim_on
+from napari_nss_caps.plugin.ownership import claim_on, is_stale
 from napari_nss_caps.plugin.pages import item_of, shelved_for
 from napari_nss_caps.plugin.widgets.controls import Choice
 from napari_nss_caps.plugin.widgets.panel import Panel
@@ -87,7 +87,7 @@ class LayerChoice(Choice):
 
     def refresh(self) -> None:
         before = self.value
-        layers = [layer for layer in reversed(list(self._layers)) if self._accepts(layer)]
+        layers = [each for each in self._layers if self._accepts(each) and not is_stale(each)][::-1]
         options = [(layer.name, layer) for layer in layers]
         self.offer([("None", None), *options] if self._optional else options)
         if self.value is not before:
