@@ -13,6 +13,7 @@ from .core.errors import InputError as InputError
 from .datasets.boxes import Box as Box
 from .datasets.depth_writers import write_depth as write_depth
 from .datasets.images import read_image as read_image
+from .datasets.images import read_images as read_images
 from .datasets.label_writers import write_labels as write_labels
 from .datasets.labels import read_labels as read_labels
 from .datasets.palette import VOC_CLASSES as VOC_CLASSES

@@ -1,13 +1,17 @@
 """Photographs."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
+from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike
 from napari_nss_caps.datasets.decoding import read_raster
 from napari_nss_caps.datasets.orientation import turn_upright
 from napari_nss_caps.datasets.profiles import to_srgb
+from napari_nss_caps.datasets.read_ahead import read_ahead
 from napari_nss_caps.datasets.reading import reading
 
 IMAGE_EXTENSIONS = (
@@ -29,3 +33,18 @@ def read_image(path: PathLike) -> np.ndarray:
     with reading(path, "an image with a sound colour table and profile"):
         pixels = to_srgb(raster.colours(), raster.header.profile)
     return turn_upright(pixels, raster.header.orientation)
+
+
+def read_images(paths: Iterable[PathLike]) -> Iterator[np.ndarray]:
+    """Yield `read_image` of each of `paths` in turn, while other cores decode the next ones.
+
+    A file that cannot be read raises `InputError` when its turn comes.
+    """
+    if isinstance(paths, str | Path):
+        raise InputError(
+            f"paths: expected a list of files, got the one path {paths}. "
+            "For a folder, pass sorted(Path(folder).glob('*.jpg'))."
+        )
+    with closing(read_ahead(paths, read_image, Path)) as readings:
+        for _, image in readings:
+            yield image.result()
