@@ -1,7 +1,7 @@
 """Time reading against napari's reader, writing, and opening a VOC dataset of the official size.
 
-Run as `python benchmarks/reading.py [--keep FOLDER] [PART...]`. Beside each ratio stands the share
-of our time that the one serial step of the codec takes alone, on bytes that are in memory.
+Run as `python benchmarks/reading.py [--keep FOLDER] [PART...]`. Beside each ratio stands the one
+that we would have at the floor: if we took only as long as the codec's serial step does alone.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
+from isal import isal_zlib
 from napari_builtins.io import napari_get_reader
 from PIL import Image
 from skimage import data
@@ -98,7 +99,7 @@ def read_all(paths: list[Path]) -> list[np.ndarray]:
 
 
 def codec_alone(path: Path) -> Callable[[], object]:
-    """Decode JPEG's one stream, undo PNG's filters, copy TIFF, or decode one core's LZW strips."""
+    """Decode JPEG's one stream, undo PNG's filters, or parse TIFF and take one core's strips."""
     content = path.read_bytes()
     if path.suffix == ".jpg":
         return partial(imagecodecs.jpeg8_decode, content)
@@ -108,17 +109,32 @@ def codec_alone(path: Path) -> Callable[[], object]:
         layout = layout._replace(colour_type=layout.colour_type % 3)  # A palette's indices.
         stored = assemble(layout, zlib.compress(zlib.decompress(packed), 0))
         return partial(imagecodecs.png_decode, stored)
+    return partial(tiff_alone, path, content)
+
+
+def tiff_alone(path: Path, content: bytes) -> object:
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
-    if page.is_contiguous:
-        return partial(np.fromfile, path, np.uint8)
-    spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))[:: os.cpu_count()]
-    size = int(np.prod(page.chunks))
-    return lambda: [imagecodecs.lzw_decode(content[at : at + n], out=size) for at, n in spans]
+        if page.is_contiguous:
+            return page.asarray()
+        spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))[:: os.cpu_count()]
+        return [page.decode(content[at : at + size], 0) for at, size in spans]
+
+
+def folder_floor(path: Path, count: int) -> Callable[[], object]:
+    """With files to spare, every core is busy with a codec: for PNG, ISA-L's and libpng's."""
+    steps = [codec_alone(path)]
+    if path.suffix == ".png":
+        with path.open("rb") as file:
+            packed = b"".join(part for _, part in read_chunks(file, (b"IDAT",)))
+        steps.append(partial(isal_zlib.decompress, packed))
+    if path.suffix == ".tif":
+        steps = [partial(tifffile.imread, path, maxworkers=1)]
+    return lambda: [step() is None for step in steps * (count // os.cpu_count())]
 
 
 def time_files(folder: Path) -> None:
-    print(f"{'':<26}{'napari':>10}{'ours':>10}  ratio  codec | as layers")
+    print(f"{'':<26}{'napari':>10}{'ours':>10}  ratio  floor | as layers")
     for kind in KINDS:
         for width, height in SIZES:
             path = made(folder, kind, width, height)
@@ -131,7 +147,7 @@ def time_files(folder: Path) -> None:
             napari, ours, codec, layers = median_seconds(calls, max(3, 6000 // width)).values()
             print(
                 f"{f'{kind}, {width} x {height}':<26}{napari * 1e3:7.2f} ms{ours * 1e3:7.2f} ms"
-                f"{napari / ours:6.1f}x{codec / ours:7.0%} |{napari / layers:5.1f}x",
+                f"{napari / ours:6.1f}x{napari / codec:6.1f}x |{napari / layers:5.1f}x",
                 flush=True,
             )
 
@@ -146,8 +162,8 @@ def time_folders(folder: Path) -> None:
                 os.link(one, path)
         # napari opens a folder as a lazy stack, which Dask reads on every core.
         calls = {"ours": partial(read_all, paths), "napari": partial(napari_read, paths[0].parent)}
-        times = median_seconds(calls, 1)
-        print_ratio(f"500 files, {kind}", times["ours"], "napari's reader", times["napari"])
+        ours, napari, floor = median_seconds(calls | {"floor": folder_floor(one, 500)}, 3).values()
+        print_ratio(f"500 files, {kind}", ours, "napari's reader", napari, floor=floor)
 
 
 def time_cold_start(folder: Path) -> None:
@@ -186,10 +202,11 @@ def time_writing(folder: Path) -> None:
                 "ours": partial(write_anew, ours, folder / name, values),
                 "peer": partial(write_anew, peer, folder / name, values),
             }
-            times = median_seconds(calls, 3 if width > 2000 else 9)
-            print_ratio(
-                f"Write {name}, {width} x {height}", times["ours"], peer_name, times["peer"]
-            )
+            ours(folder / name, values, overwrite=True)
+            content = (folder / name).read_bytes()
+            calls["floor"] = partial(write_anew, Path.write_bytes, folder / name, content)
+            mine, theirs, floor = median_seconds(calls, 3 if width > 2000 else 9).values()
+            print_ratio(f"Write {name}, {width} x {height}", mine, peer_name, theirs, floor=floor)
 
 
 def time_opening(folder: Path) -> None:

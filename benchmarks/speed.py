@@ -19,7 +19,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from speed_cases import FEATURES, OURS
+from speed_cases import FEATURES, FLOOR, OURS
+from speed_floors import FLOORS, IMPORTS
 from speed_inputs import FOLDERS, SIZES, write_input
 
 HERE = Path(__file__).parent
@@ -97,21 +98,22 @@ def is_measured(interface: str, feature: str, size: str) -> bool:
         return interface == "library"
     if size not in FOLDERS:
         return True
-    if interface == "widget":
+    if interface == "widget" and size == "50 files":  # Paging is timed a page at a time.
         return False
     return feature == "read-jpeg" or feature in COMMANDS
 
 
 def peer_names(interface: str, feature: str, size: str) -> list[str]:
-    takes_minutes = feature in ("statistics", "maps") and size == "6000x4000"
     another_job = (interface, feature) == ("widget", "statistics")  # The widget takes one channel.
-    if takes_minutes or another_job or size in ("1500x1000", "50 files"):
+    if another_job or size in ("1500x1000", "50 files"):
         return []
     return [name for name in FEATURES[feature] if name != OURS]
 
 
-def compare(interface: str, feature: str, size: str, path: Path, device: str) -> Timing:
-    """Print one row of the table, and give our timing."""
+def compare(
+    interface: str, feature: str, size: str, path: Path, device: str
+) -> tuple[Timing, Timing | None]:
+    """Print one row of the table, and give our timing and the fastest peer's."""
     ours = measure(interface, feature, OURS, path, device)
     row = [feature, size, duration(ours.cold), duration(ours.warm), f"{ours.megabytes:.0f}"]
     same_job = interface != "widget" or feature.startswith("read")
@@ -119,6 +121,7 @@ def compare(interface: str, feature: str, size: str, path: Path, device: str) ->
     peers = {
         n: measure(interface if same_job else "library", feature, n, path, device) for n in names
     }
+    peer = None
     if peers:
         name, peer = min(peers.items(), key=lambda item: item[1].steady)
         colds = [timing.cold for timing in peers.values() if timing.cold]
@@ -126,7 +129,31 @@ def compare(interface: str, feature: str, size: str, path: Path, device: str) ->
         row += [name, duration(peer.steady), f"{peer.megabytes:.0f}", cold]
         row.append(ratio(peer.steady / ours.steady))
     print(f"| {' | '.join(row + [''] * (10 - len(row)))} |", flush=True)
-    return ours
+    return ours, peer
+
+
+def floor(interface: str, feature: str, path: Path) -> dict[str, float]:
+    """The seconds of each step that cannot be left out, on the CPU."""
+    steps = {}
+    if interface == "command":
+        script = f"import gc, os; gc.disable(); import {IMPORTS[feature]}; os._exit(0)"
+        steps[f"import {IMPORTS[feature]}"] = sorted(run(["-c", script])[0] for _ in range(3))[1]
+    if feature in FLOORS:
+        steps[FLOORS[feature][0]] = measure("library", feature, FLOOR, path, "cpu").steady
+    if interface == "widget":
+        steps["napari's drawing"] = measure(interface, feature, FLOOR, path, "cpu").steady
+    return steps
+
+
+def print_floors(slow: dict[tuple[str, str, str], tuple[float, float]], paths: dict) -> None:
+    columns = "Interface", "Feature", "Input", "Ratio", "Floor", "Its time", "Ratio at the floor"
+    print_heading("Under twice as fast", *columns)
+    for (interface, feature, size), (ours, peer) in slow.items():
+        steps = floor(interface, feature, paths[size])
+        least = sum(steps.values())
+        bound = [" + ".join(steps), duration(least), ratio(peer / least)] if steps else [""] * 3
+        cells = interface, feature, size, ratio(peer / ours), *bound
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def ratio(value: float) -> str:
@@ -163,7 +190,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--seed", type=int, default=0, help="of the pictures")
     chosen = parser.parse_args()
-    found = {}
+    found, slow = {}, {}
     with tempfile.TemporaryDirectory() as root:
         # Written elsewhere, since a child's peak memory starts at its parent's.
         with ProcessPoolExecutor(1) as writer:
@@ -177,7 +204,11 @@ def main() -> None:
             features = [feature for feature in INTERFACES[interface] if feature in chosen.feature]
             for case in itertools.product([interface], features, chosen.size):
                 if is_measured(*case):
-                    found[case] = compare(*case, paths[case[2]], chosen.device)
+                    found[case], peer = compare(*case, paths[case[2]], chosen.device)
+                    if peer and peer.steady < 2 * found[case].steady:
+                        slow[case] = found[case].steady, peer.steady
+        if chosen.device == "cpu":
+            print_floors(slow, paths)
     print_scaling(found)
     if "start-up" in chosen.feature:
         print_heading("Start-up", "Process", "Time")

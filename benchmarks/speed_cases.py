@@ -13,13 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from speed_floors import FLOORS
 
-OURS = "ours"
+OURS, FLOOR = "ours", "floor"
 _WARM_SECONDS = 1.0
 _SLOW_SECONDS = 12.0
 """A call that takes longer is made only once."""
 _PEER_FILES = 4
 """Of a folder, a computing peer takes this many, and its time is scaled up."""
+_SCIPY_PIXELS = 3_000_000
+"""Of a larger picture, the SciPy peer takes this much likewise: 24 MP would need 17 GB."""
 
 Contender = Callable[[Any, str], Any]
 
@@ -87,15 +90,21 @@ def library_call(
     feature: str, name: str, path: Path, device: str
 ) -> tuple[Callable[[], Any], float]:
     """One call on a picture or on a whole folder, and the factor by which its time is scaled."""
-    contender = FEATURES[feature][name]
     files = sorted(path.iterdir()) if path.is_dir() else [path]
+    if name == FLOOR:
+        jobs = [FLOORS[feature][1](file) for file in files[:_PEER_FILES]]
+        return lambda: [job() for job in jobs], len(files) / len(jobs)
+    contender = FEATURES[feature][name]
     if feature.startswith("read"):
+        if path.is_dir() and name == OURS:
+            return lambda: list(nc().read_images(files)), 1
         return lambda: [contender(file, device) for file in files], 1
     if path.is_dir():
         taken = files if name == OURS else files[:_PEER_FILES]
         images = [np.array(use("PIL.Image").open(file)) for file in taken]
     else:
         images = [np.load(path.with_suffix(".npy"))]
+    images[0], factor = _affordable(images[0], name)
     inputs = images
     if feature in ("pyramid", "normalize"):
         inputs = [image[..., 1].astype(np.float32) for image in images]
@@ -112,16 +121,25 @@ def library_call(
             use("torch").cuda.synchronize()
         return result
 
-    return call, len(files) / len(images)
+    return call, factor * len(files) / len(images)
+
+
+def _affordable(image: np.ndarray, name: str) -> tuple[np.ndarray, float]:
+    """The part of a picture that a contender takes, and the factor that scales its time."""
+    part = image[: _SCIPY_PIXELS // image.shape[1]] if name == "pyrtools, SciPy" else image
+    return part, len(image) / len(part)
 
 
 def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> float:
     """A peer as a user's script: read, compute, save. Gives the seconds that it left undone."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
-    seconds = []
+    seconds, factor = [], 1.0
+    if name == "pyrtools, SciPy":
+        use("pyrtools"), scipy_peer()  # Or their import would be scaled up too.
     for file in files[:_PEER_FILES]:
         start = time.perf_counter()
-        result = FEATURES[feature][name](np.array(use("PIL.Image").open(file)), device)
+        image, factor = _affordable(np.array(use("PIL.Image").open(file)), name)
+        result = FEATURES[feature][name](image, device)
         if feature == "segment":
             use("PIL.Image").fromarray(result[0]).save(out / f"{file.stem}.png")
         elif feature.startswith("depth"):
@@ -130,7 +148,7 @@ def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> f
         else:
             (out / f"{file.stem}.txt").write_text(str(result))
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds) * (len(files) - len(seconds))
+    return statistics.median(seconds) * (factor * len(files) - len(seconds))
 
 
 def cold_and_warm(call: Callable[[], Any], scale: float) -> dict[str, float]:
@@ -142,8 +160,8 @@ def cold_and_warm(call: Callable[[], Any], scale: float) -> dict[str, float]:
         return time.perf_counter() - start
 
     cold, later = timed(), []
-    if cold > _SLOW_SECONDS and scale == 1:
-        return {"cold": cold}
+    if cold > _SLOW_SECONDS:
+        return {"cold": cold * scale}
     while sum(later) < _WARM_SECONDS or (len(later) < 3 and sum(later) < 3 * _WARM_SECONDS):
         later.append(timed())
     warm = statistics.median(later)
@@ -155,14 +173,10 @@ def main(interface: str, feature: str, name: str, given: str, device: str, out: 
     if interface == "command":
         found = {"undone": script_run(feature, name, path, device, Path(out))}
     elif interface == "widget":
-        button = (
-            feature
-            if not feature.startswith("read")
-            else "read"
-            if name == OURS
-            else "read-builtin"
-        )
-        found = cold_and_warm(use("widgets").widget_call(button, path), 1)
+        calls = use("widget_calls")
+        make = {OURS: calls.our_call, FLOOR: calls.showing_alone}.get(name, calls.builtin_call)
+        files = len(list(path.iterdir())) if path.is_dir() else 1
+        found = cold_and_warm(make(feature, path), files)
     else:
         found = cold_and_warm(*library_call(feature, name, path, device))
     print(json.dumps(found), flush=True)

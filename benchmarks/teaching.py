@@ -16,6 +16,9 @@ from sklearn.ensemble import RandomForestClassifier
 from timing import print_ratio
 
 import napari_nss_caps as nc
+from napari_nss_caps.capsnet.probabilities import working_view
+from napari_nss_caps.core.arrays import checked_image
+from napari_nss_caps.core.backbones import frozen_features
 
 REST, OBJECT = 1, 2
 
@@ -46,7 +49,8 @@ def object_iou(predictions: list[np.ndarray], truths: list[np.ndarray], label: i
 
 def main(voc: str) -> None:
     train, val = (list(nc.VOCDataset(voc, split)) for split in ("train", "val"))
-    nc.segment(train[0].image)  # Loads the backbone, which is not part of a fit.
+    first = train[0].image  # Loading the backbone and the optimizer is not part of a fit.
+    nc.teach([first], [np.indices(first.shape[:2])[0] % 3], ["rest", "object"])
     rng, results = np.random.default_rng(0), []
     for label in range(1, len(nc.VOC_CLASSES), 2):
         painted = [sample for sample in train if (sample.labels == label).any()][:3]
@@ -62,15 +66,18 @@ def main(voc: str) -> None:
             ),
             np.concatenate([s[s > 0] for s in strokes]),
         )
-        seconds = middle - start, time.perf_counter() - middle
+        end = time.perf_counter()
+        for image in images:
+            frozen_features("dinov2", working_view(*checked_image(image), model))
+        seconds = middle - start, end - middle, time.perf_counter() - end
         ours = [nc.segment(sample.image, model).labels for sample in unseen]
         theirs = [forest.predict(np.vstack(forest_features(sample.image))) for sample in unseen]
         ious = [object_iou(found, [s.labels for s in unseen], label) for found in (ours, theirs)]
         print(f"{nc.VOC_CLASSES[label]:<12} IoU {ious[0]:.2f}, forest {ious[1]:.2f}", flush=True)
         results.append([*ious, *seconds])
-    ours_iou, forest_iou, ours_seconds, forest_seconds = np.mean(results, axis=0)
+    ours_iou, forest_iou, ours_time, forest_time, passes = np.mean(results, axis=0)
     print(f"mean {ours_iou:.2f}, forest {forest_iou:.2f}: {ours_iou / forest_iou:.1f}x (target 2x)")
-    print_ratio("fit to three photographs", ours_seconds, "random forest", forest_seconds)
+    print_ratio("fit to three photographs", ours_time, "random forest", forest_time, floor=passes)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,18 @@ def median_seconds(calls: Mapping[str, Callable[[], object]], repeats: int = 5) 
     return {name: statistics.median(samples) for name, samples in times.items()}
 
 
-def print_ratio(case: str, ours: float, peer_name: str, peer: float, target: float = 2) -> None:
-    """Print one comparison of two times in seconds, beside its target."""
+def print_ratio(
+    case: str,
+    ours: float,
+    peer_name: str,
+    peer: float,
+    target: float = 2,
+    floor: float | None = None,
+) -> None:
+    """Print one comparison of two times in seconds, beside its target and our least time."""
     verdict = "met" if peer / ours >= target else "MISSED"
+    if floor and peer / ours < target:
+        verdict += f", {peer / floor:.1f}x at the floor"
     print(
         f"{case:<44} {ours * 1e3:9.1f} ms | {peer_name:<22} {peer * 1e3:9.1f} ms | "
         f"{peer / ours:6.1f}x (target {target:g}x: {verdict})",

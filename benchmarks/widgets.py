@@ -1,98 +1,25 @@
 """How soon the widgets answer at 1080p, and what their workers add to the library's calls.
 
 xvfb-run -s "-screen 0 1366x768x24" python benchmarks/widgets.py
-
-`widget_call` gives speed.py a press of each widget's main button.
 """
 
-import gc
-import shutil
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import cv2
-import napari
 import numpy as np
-from qtpy.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication, QOpenGLWidget
+from qtpy.QtWidgets import QOpenGLWidget
+from widget_calls import finish, new_viewer, repaint
 
 import napari_nss_caps as nc
 from napari_nss_caps.plugin.launch import PLUGIN
 
 ANSWER_TARGET = 0.1
 WORKER_TARGET = 1.2
-READER_OF_FEATURE = {"read": PLUGIN, "read-builtin": "napari"}
-WIDGET_OF_FEATURE = {
-    "pyramid": ("Pyramid and DNT", {}),
-    "statistics": ("Statistics", {"overlay": None}),
-    "maps": ("Statistics", {}),
-    "depth": ("Depth", {}),
-    "depth-nss": ("Depth", {"model": "nss"}),
-    "segment": ("Segmentation", {}),
-}
-
-
-def finish(widget: Any) -> None:
-    """Wait until the widget has put its result in the viewer."""
-    if widget.runner.busy:
-        loop = QEventLoop()
-        widget.runner.when_idle(loop.quit)
-        loop.exec()
-
-
-def repaint() -> None:
-    QApplication.processEvents()
-    QApplication.processEvents()  # A plot that is drawn anew asks for its paint only then.
-
-
-def new_viewer() -> napari.Viewer:
-    viewer = napari.Viewer()
-    viewer.window.resize(1366, 768)
-    return viewer
-
-
-def widget_call(feature: str, path: Path) -> Callable[[], None]:
-    """Open a viewer on `path`, and give a call that runs `feature` afresh until it is painted."""
-    viewer = new_viewer()
-    if feature in READER_OF_FEATURE:
-        return opening(viewer, path, READER_OF_FEATURE[feature])
-    image = viewer.add_image(nc.read_image(path)).data
-    name, settings = WIDGET_OF_FEATURE[feature]
-    widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
-    for control, value in settings.items():
-        getattr(widget, control).value = value
-    QTest.qWait(200)
-
-    def press() -> None:
-        image[: len(image) // 50 + 1] += 16  # A backbone remembers the last image, shrunk.
-        widget.run_button.click()
-        finish(widget)
-        repaint()
-        if not widget.runner.status.text().startswith("Done"):
-            raise RuntimeError(f"{name} failed on {path}")
-
-    return press
-
-
-def opening(viewer: napari.Viewer, path: Path, plugin: str) -> Callable[[], None]:
-    """Each call replaces the layers of the last, as a canvas draws every layer that it has."""
-    folder = tempfile.TemporaryDirectory()
-    QTest.qWait(200)
-    gc.freeze()  # Or napari's garbage collection on removing a layer would be most of the time.
-    if path.is_file():  # Both readers claim the names of VOC's files.
-        path = Path(shutil.copy(path, Path(folder.name, "2012_000001").with_suffix(path.suffix)))
-
-    def call(_kept: object = folder) -> None:
-        viewer.layers.clear()
-        viewer.open(path, plugin=plugin)
-        repaint()
-
-    return call
 
 
 def verdict(met: bool) -> str:
