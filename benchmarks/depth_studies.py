@@ -1,4 +1,4 @@
-"""Two studies of the dinov2 depth head. Each trains several heads on a short schedule.
+"""Two studies of the dinov2 depth head. Each trains several heads.
 
 python benchmarks/depth_studies.py locations --cache FOLDER     leave one location out
 python benchmarks/depth_studies.py statistics --cache FOLDER    bivariate statistics as inputs
@@ -101,14 +101,16 @@ def leave_one_location_out(cache: Path, steps: int) -> None:
     places = [sorted({location(s) for s in sources if s.set == name}) for name in OUTDOOR_SETS]
     rows = []
     for left_out in zip(*places, strict=True):
-        unseen = [location(source) in left_out for source, _ in examples.views]
-        trainer = HeadTrainer(examples, np.flatnonzero(np.logical_not(unseen)).tolist())
+        # Made-up scenes that borrow textures from those files are left out too.
+        hidden = {file for s in sources if location(s) in left_out for file in s.files}
+        seen = [i for i, (s, _) in enumerate(examples.views) if hidden.isdisjoint(s.files)]
+        trainer = HeadTrainer(examples, seen)
         head = trainer.train(DEFAULT_HEAD, head_schedule(steps), DEVICE, cache)
         rows += [
             {"split": "train", "location": location(source)}
             | score(NeuralDepthModel(head), examples, index)
             for index, (source, number) in enumerate(examples.views)
-            if unseen[index] and number == 0
+            if location(source) in left_out and number == 0
         ]
     val = [s for s in range_sources(nc.RangeDataset(DATA / "rgbd/val")) if s.set in OUTDOOR_SETS]
     examples, shipped = whole_views(val, cache), load_depth_model("dinov2")
@@ -142,7 +144,7 @@ def with_and_without_statistics(cache: Path, steps: int) -> None:
 
 if __name__ == "__main__":
     studies = {
-        "locations": (leave_one_location_out, 500),
+        "locations": (leave_one_location_out, DEFAULT_STEPS),
         "statistics": (with_and_without_statistics, 250),
     }
     parser = argparse.ArgumentParser(description=__doc__)

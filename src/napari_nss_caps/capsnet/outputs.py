@@ -1,5 +1,6 @@
 """Segmenting photographs into files."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from napari_nss_caps.capsnet.prediction import Segmentation, segment_batch
 from napari_nss_caps.core.backbones import frozen_backbone
 from napari_nss_caps.core.batching import batch_size
 from napari_nss_caps.core.device import DeviceLike, resolve_device
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.datasets.inputs import Input, Reading
 from napari_nss_caps.datasets.label_writers import (
@@ -32,10 +34,15 @@ def labelling_pipeline(
 ) -> Pipeline[Segmentation]:
     """Writes `out`/NAME_labels.png for each photograph, beside the model's class names."""
     # Checked first, so that a bad model, folder or download is one error and not one a file.
-    network = load_model(model, resolve_device("cpu"))
+    target, network = resolve_device(device), load_model(model, resolve_device("cpu"))
     class_list_update(out, network.class_names, overwrite=overwrite)
     if network.backbone is None:
-        frozen_backbone(network.architecture.backbone, resolve_device("cpu"), progress)
+        load = falls_back_to_cpu(frozen_backbone)
+        load(network.architecture.backbone, device=target, progress=progress)
+
+    @functools.cache  # With the first labels, and so not at all if every photograph fails.
+    def name_classes() -> None:
+        write_class_names(out, network.class_names, overwrite=overwrite)
 
     def outputs(item: Input) -> list[Path]:
         return [out / f"{item.name}_labels.png"]
@@ -46,10 +53,10 @@ def labelling_pipeline(
         results = segment_batch(
             images, model, tile=tile, data_range=whites, device=device, progress=progress
         )
-        write_class_names(out, network.class_names, overwrite=overwrite)
+        name_classes()
         return results
 
     def write(item: Input, _: Reading, result: Segmentation) -> None:
         write_labels(outputs(item)[0], result.labels, overwrite=overwrite)
 
-    return Pipeline(outputs, compute, write, batch_size(resolve_device(device)), overwrite)
+    return Pipeline(outputs, compute, write, batch_size(target), overwrite)

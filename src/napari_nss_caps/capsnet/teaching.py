@@ -17,11 +17,10 @@ from napari_nss_caps.core.arrays import ArrayInput, DataRanges, checked_image, w
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
-from napari_nss_caps.core.model_names import SEGMENTATION_MODELS
+from napari_nss_caps.core.model_names import SEGMENTATION_MODELS, UNLABELLED
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.core.training import Schedule, optimize
 
-UNLABELLED = "unlabelled"
 _STEPS_PER_CLASS = 12
 _MOST_STEPS = 120
 _KEPT = 0.7

@@ -84,7 +84,7 @@ def train_segmentation(
     with training_device(device) as target:
         fine_tune = target.type == "cuda" if recipe.fine_tune is None else recipe.fine_tune
         with torch.random.fork_rng([]):
-            torch.manual_seed(recipe.seed)
+            torch.default_generator.manual_seed(recipe.seed)
             network = SegmentationModel(
                 architecture,
                 dataset.class_names,

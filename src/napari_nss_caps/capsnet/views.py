@@ -9,7 +9,7 @@ import torch
 from napari_nss_caps.capsnet.rotation import warp_image, warp_labels
 from napari_nss_caps.core.arrays import checked_image
 from napari_nss_caps.core.backbones import BACKBONES
-from napari_nss_caps.core.resizing import working_image
+from napari_nss_caps.core.resizing import resize_matrix, working_image
 from napari_nss_caps.core.upsampling import GuidedUpsampler
 from napari_nss_caps.datasets.voc_sample import VOCSample
 
@@ -43,17 +43,12 @@ def draw_view(
         matrix[0] = [0, 0, side - 1] - matrix[0]
     view = warp_image(_relight(zoomed, rng).permute(1, 2, 0).numpy(), matrix, (side, side))
     label_matrix = (
-        _scaling(label_side / side, label_side / side)
+        resize_matrix(label_side / side, label_side / side)
         @ np.vstack([matrix, [0, 0, 1]])
-        @ _scaling(width / labels.shape[1], height / labels.shape[0])
+        @ resize_matrix(width / labels.shape[1], height / labels.shape[0])
     )
     view_labels = warp_labels(labels, label_matrix[:2], (label_side, label_side))
     return torch.from_numpy(view).permute(2, 0, 1), torch.from_numpy(view_labels)
-
-
-def _scaling(x: float, y: float) -> np.ndarray:
-    """The matrix of a resize, with pixel centres at whole numbers."""
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
 def _relight(image: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import huggingface_hub
 import torch
-from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from tqdm import tqdm
 
@@ -73,6 +72,8 @@ def _is_sound(path: PathLike, release: Release) -> bool:
 
 
 def _download(repository: str, release: Release, bar: Any, *, again: bool) -> str:
+    from huggingface_hub.errors import HfHubHTTPError  # Slow, and of no use to the nss model.
+
     # Without a network this fails at once, where the download would retry for half a minute.
     with suppress(HfHubHTTPError):
         address = huggingface_hub.hf_hub_url(repository, _FILE, revision=release.revision)

@@ -1,5 +1,6 @@
 """Bringing images to the size at which a network works, and results back."""
 
+import numpy as np
 import torch
 from torch.nn import functional as F
 
@@ -11,6 +12,11 @@ def resize(maps: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
     """Resize (B, C, H, W) bilinearly, averaging where it shrinks."""
     shrinks = shape[0] < maps.shape[2] or shape[1] < maps.shape[3]
     return F.interpolate(maps, tuple(shape), mode="bilinear", antialias=shrinks)
+
+
+def resize_matrix(x: float, y: float) -> np.ndarray:
+    """Where resizing by these factors takes (column, row, 1). Pixel centres are whole numbers."""
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
 def working_image(

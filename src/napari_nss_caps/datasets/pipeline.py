@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.errors import ITEM_ERRORS
 from napari_nss_caps.core.files import check_writable
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.datasets.inputs import Input, Reading
@@ -15,8 +15,6 @@ from napari_nss_caps.datasets.read_ahead import read_ahead
 
 Result = TypeVar("Result")
 
-_FAULTS = (InputError, MemoryError, OSError)
-"""What fails one photograph. Anything else ends the run."""
 _BATCH_PIXELS = 64_000_000
 _WRITERS = 8
 
@@ -80,7 +78,7 @@ class Pipeline(Generic[Result]):
         """A batch that fails is halved, until the photographs at fault stand alone."""
         try:
             return self.compute([reading.result() for reading in readings])
-        except _FAULTS as error:
+        except ITEM_ERRORS as error:
             if len(readings) == 1:
                 return [error]
         half = len(readings) // 2
@@ -95,6 +93,6 @@ class Pipeline(Generic[Result]):
 def _failure(item: Input, written: Future[Any]) -> str | None:
     try:
         written.result()
-    except _FAULTS as error:
+    except ITEM_ERRORS as error:
         return item.describe(error)
     return None

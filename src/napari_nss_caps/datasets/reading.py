@@ -1,6 +1,7 @@
 """What every reader shares: size limits, failures as `InputError`, text, and folder listings."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -93,6 +94,11 @@ def split_name(name: str) -> tuple[str, str]:
     """Give a file name's stem and its lower-case extension, without the dot."""
     stem, dot, extension = name.rpartition(".")
     return (stem, extension.lower()) if dot else (name, "")
+
+
+def natural_order(name: str) -> str:
+    """Give a key that sorts `2.tif` before `10.tif`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def absolute(path: PathLike) -> Path:

@@ -74,7 +74,7 @@ class HeadTrainer:
         dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
         sample = torch.cat([self.cells(i, config, dtype)[::3, ::3].flatten(0, 1) for i in some])
         with torch.random.fork_rng([]):
-            torch.manual_seed(schedule.seed)
+            torch.default_generator.manual_seed(schedule.seed)
             head = DepthHead(config)
             whitened = WhitenedLinear(head.project, sample.float())
         head.add_module("project", whitened)

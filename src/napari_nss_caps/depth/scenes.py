@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from napari_nss_caps.core.arrays import ArrayInput, as_plane, checked_image
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.inputs import Input
+from napari_nss_caps.datasets.reading import natural_order
 from napari_nss_caps.datasets.scene import Scene
 
 SET_BALANCE = 0.6
@@ -75,6 +76,5 @@ def consecutive_blocks(scene_names: Sequence[str]) -> np.ndarray:
     The two views of a LIVE scene have one id.
     """
     ids = [re.sub(r"[lr]Image(?=\d)", "", name) for name in scene_names]
-    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids]
-    distinct, rank = np.unique(padded, return_inverse=True)
+    distinct, rank = np.unique([natural_order(name) for name in ids], return_inverse=True)
     return rank * min(_BLOCKS_PER_SET, len(distinct)) // len(distinct)

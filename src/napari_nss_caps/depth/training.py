@@ -19,8 +19,8 @@ from napari_nss_caps.depth.neural import NeuralDepthModel
 from napari_nss_caps.depth.neural_training import DEFAULT_HEAD, HeadTrainer, head_schedule
 from napari_nss_caps.depth.synthetic.sources import synthetic_sources
 
-DEFAULT_STEPS = 3000
-_STEPS_PER_MADE_UP_SCENE = 3
+DEFAULT_STEPS = 7000
+_STEPS_PER_MADE_UP_SCENE = 7
 
 
 def train_depth(

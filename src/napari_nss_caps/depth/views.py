@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from napari_nss_caps.core.arrays import checked_image
 from napari_nss_caps.core.backbones import BACKBONES, frozen_features
 from napari_nss_caps.core.feature_cache import Tensors
-from napari_nss_caps.core.resizing import working_image
+from napari_nss_caps.core.resizing import resize_matrix, working_image
 
 VIEWS_VERSION = 1
 """Part of every cache key: raise it when a view or what is stored of it changes."""
@@ -82,8 +82,7 @@ class View:
             scale = min(1, np.abs(np.linalg.det(self.homography)) ** -0.5)
             size = np.maximum(1, np.multiply(pixels.shape[:2], scale).round().astype(int))
             source = working_image(pixels, white, tuple(size), cpu)[0].permute(1, 2, 0).numpy()
-            y, x = size / pixels.shape[:2]
-            shrink = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+            shrink = resize_matrix(*(size / pixels.shape[:2])[::-1])
             warped = self._warped(source, shrink @ self.homography, cv2.INTER_CUBIC)
             seen = torch.from_numpy(warped).permute(2, 0, 1)[None].clamp(0, 1)
         if self.grey:

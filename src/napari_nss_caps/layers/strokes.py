@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.model_names import UNLABELLED
 from napari_nss_caps.layers.labels import LayerTuple, labels_layer
 from napari_nss_caps.layers.lazy import LazyPlanes
 from napari_nss_caps.layers.recipe import Recipe, Ref
@@ -13,7 +14,6 @@ from napari_nss_caps.layers.source import Source
 
 PAINTED_ON = "nss_caps_painted_on"
 """The metadata key of a strokes layer's `Canvas`."""
-UNPAINTED = "unlabelled"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def strokes_layer(canvas: Canvas, class_names: Sequence[str]) -> LayerTuple:
     )
     return labels_layer(
         data,  # type: ignore[arg-type]
-        (UNPAINTED, *class_names),
+        (UNLABELLED, *class_names),
         name=f"{image.name} strokes",
         opacity=1.0,
         metadata={PAINTED_ON: canvas},

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari_nss_caps.core.device import DeviceLike
-from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.errors import ITEM_ERRORS, InputError
 from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.nss.channels import prepare_channels
 from napari_nss_caps.nss.corpus_sources import Source
 from napari_nss_caps.nss.corpus_store import Records
 from napari_nss_caps.nss.survey import Settings, Survey, survey
 
-_SCENE_ERRORS = (InputError, MemoryError, OSError)
 Outcome = Survey | str | None
 """A scene's survey, the reason why it has none, or None if it needed no work."""
 
@@ -48,7 +47,7 @@ class Job:
         try:
             self.entry.key = self.source.fingerprint(self.settings)
             self.entry.reused = records.holds(self.entry.key)
-        except _SCENE_ERRORS as error:
+        except ITEM_ERRORS as error:
             self.entry.failure = self.source.describe(error)
 
     def read(self) -> Any:
@@ -62,7 +61,7 @@ class Job:
                     "it changed during the run, or a worker has another copy of it or another "
                     "version of this package. Run again."
                 )
-        except _SCENE_ERRORS as error:
+        except ITEM_ERRORS as error:
             self.entry.failure = self.source.describe(error)
             return None
         return pixels
@@ -73,7 +72,7 @@ class Job:
             return self.entry.failure
         try:
             return _survey(*pixels, settings=self.settings, device=device)
-        except _SCENE_ERRORS as error:
+        except ITEM_ERRORS as error:
             return self.source.describe(error)
 
 

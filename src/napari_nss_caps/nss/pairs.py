@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.run_lengths import run_lengths
 from napari_nss_caps.nss.filters import Shape
 from napari_nss_caps.nss.names import DIRECTIONS, check_choice
 
@@ -88,13 +89,11 @@ def pair_runs(shape: Shape, offset: Offset, regions: np.ndarray | None, count: i
         np.logical_and(regions[first], regions[second], out=owners[first])
     else:
         np.multiply(regions[first], regions[first] == regions[second], out=owners[first])
-    flat = owners.ravel()
-    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-    kept = np.flatnonzero(flat[edges[:-1]])
-    kept = kept[np.argsort(flat[edges[kept]], kind="stable")]
-    starts = edges[kept]
-    bounds = np.searchsorted(flat[starts].astype(np.int64), np.arange(1, count + 2))
-    return Runs(starts, edges[kept + 1] - starts, bounds, offset[1] * shape[1] + offset[0])
+    owner, lengths = run_lengths(owners)
+    starts, kept = np.cumsum(lengths) - lengths, np.flatnonzero(owner)
+    kept = kept[np.argsort(owner[kept], kind="stable")]
+    bounds = np.searchsorted(owner[kept].astype(np.int64), np.arange(1, count + 2))
+    return Runs(starts[kept], lengths[kept], bounds, offset[1] * shape[1] + offset[0])
 
 
 def box_runs(shape: Shape, offset: Offset, box: tuple[int, int, int, int]) -> Runs:

@@ -1,6 +1,5 @@
 """The napari reader: what a dropped file or folder is, and its layers."""
 
-import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +17,13 @@ from napari_nss_caps.datasets.mask_pixels import PhotographError, seems_in_voc_c
 from napari_nss_caps.datasets.pairing import Pair, find_pair
 from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.range_maps import read_depth, read_plane
-from napari_nss_caps.datasets.reading import absolute, check_file, list_folder, some_of
+from napari_nss_caps.datasets.reading import (
+    absolute,
+    check_file,
+    list_folder,
+    natural_order,
+    some_of,
+)
 from napari_nss_caps.datasets.voc import NoSamplesError, VOCDataset
 from napari_nss_caps.datasets.voc_classes import read_named_mask
 from napari_nss_caps.layers.items import Dataset, item_layers
@@ -156,12 +161,8 @@ def _napari_layers(path: Path, planes: list[Path] | None = None) -> list[LayerTu
     """Leave stacks and Zarr arrays to napari's own reader."""
     from napari_builtins.io import magic_imread
 
-    names = sorted(map(str, planes), key=_natural_order) if planes else str(path)
+    names = sorted(map(str, planes), key=natural_order) if planes else str(path)
     try:
         return [(magic_imread(names), {"name": path.stem}, "image")]
     except (ValueError, OSError, EOFError) as error:
         raise InputError(f"{path}: it is no image or stack ({error}). Export it again.") from error
-
-
-def _natural_order(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

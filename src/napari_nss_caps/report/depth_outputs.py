@@ -12,6 +12,7 @@ from napari_nss_caps.core.batching import batch_size
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.files import PathLike, atomic_write
+from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.datasets.depth_writers import write_depth
 from napari_nss_caps.datasets.inputs import Input, Reading
@@ -35,7 +36,8 @@ def depth_pipeline(
 
     With `fill`, depth keeps the values and the unit of the photograph's range map.
     """
-    load_depth_model(model, "cpu", progress)  # A bad model is one error, and not one a file.
+    # Loaded first, so that a bad model is one error and not one a file.
+    falls_back_to_cpu(load_depth_model)(model, device=device, progress=progress)
 
     def outputs(item: Input) -> list[Path]:
         endings = f"{'filled' if fill else 'relative'}_depth.tif", "uncertainty.tif", "preview.jpg"

@@ -11,6 +11,7 @@ from napari_nss_caps.layers.keys import SCENE
 from napari_nss_caps.layers.outputs import Output
 from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.plugin.intake import source_of
+from napari_nss_caps.plugin.ownership import is_stale
 from napari_nss_caps.plugin.pages import shelved_for
 from napari_nss_caps.plugin.widgets.analysis import AnalysisPanel, Plan
 from napari_nss_caps.plugin.widgets.controls import Note, check_box, page, row
@@ -144,5 +145,5 @@ class DepthWidget(AnalysisPanel):
         elif self._hidden_for_surface is not None:
             self.viewer.dims.ndisplay = 2
             for layer in self._hidden_for_surface:
-                layer.visible = not shelved_for(layer)
+                layer.visible = not (shelved_for(layer) or is_stale(layer))
             self._hidden_for_surface = None

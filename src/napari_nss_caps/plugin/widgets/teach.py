@@ -9,6 +9,7 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_nss_caps.core.errors import InputError
+from napari_nss_caps.core.model_names import UNLABELLED
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.datasets.inputs import find_inputs
 from napari_nss_caps.datasets.reading import some_of
@@ -18,7 +19,6 @@ from napari_nss_caps.layers.recipe import Recipe, Ref
 from napari_nss_caps.layers.segmentation import draw_labels
 from napari_nss_caps.layers.strokes import (
     PAINTED_ON,
-    UNPAINTED,
     Canvas,
     strokes_layer,
     with_taught_model,
@@ -85,8 +85,8 @@ class TeachWidget(AnalysisPanel):
 
     def plan(self, recipe: Recipe) -> Plan:
         names = self.classes.names
-        if "" in names or len({*names, UNPAINTED}) <= len(names):
-            raise InputError(f"Classes: give each a name of its own, other than {UNPAINTED!r}.")
+        if "" in names or len({*names, UNLABELLED}) <= len(names):
+            raise InputError(f"Classes: give each a name of its own, other than {UNLABELLED!r}.")
         if (own := self._own_strokes()) is not None:
             own.metadata[PAINTED_ON] = self._canvas()
         strokes = [source_of(layer, self.viewer) for layer in self._strokes()]
