@@ -61,6 +61,9 @@ def showing_alone(feature: str, path: Path) -> Call:
     """Hand napari the finished arrays of `feature` again."""
     viewer = new_viewer()
     _our_call(viewer, feature, path)()
+    for widget in viewer.window.dock_widgets.values():
+        if hasattr(widget, "automatic"):
+            widget.automatic.setChecked(False)
     reads = feature not in WIDGET_OF_FEATURE
     layers = list(viewer.layers)[0 if reads or path.is_dir() else 1 :]
     page = int(path.is_dir())  # A new page is painted before its results.
