@@ -1,4 +1,4 @@
-"""Two studies of the dinov2 depth head. Each trains several heads.
+"""Two studies of the dinov2 depth head. Each trains several heads on a short schedule.
 
 python benchmarks/depth_studies.py locations --cache FOLDER     leave one location out
 python benchmarks/depth_studies.py statistics --cache FOLDER    bivariate statistics as inputs
@@ -24,7 +24,7 @@ from napari_nss_caps.depth.examples import Examples, Source, range_sources
 from napari_nss_caps.depth.head import HeadConfig
 from napari_nss_caps.depth.models import load_depth_model
 from napari_nss_caps.depth.neural import NeuralDepthModel
-from napari_nss_caps.depth.neural_training import DEFAULT_HEAD, HeadTrainer, head_schedule
+from napari_nss_caps.depth.neural_training import HeadTrainer, head_schedule
 from napari_nss_caps.depth.scores import Scorer, ramp, stretched
 from napari_nss_caps.depth.training import DEFAULT_STEPS, training_sources
 from napari_nss_caps.depth.views import STRIDE, View, unpacked_features
@@ -105,7 +105,7 @@ def leave_one_location_out(cache: Path, steps: int) -> None:
         hidden = {file for s in sources if location(s) in left_out for file in s.files}
         seen = [i for i, (s, _) in enumerate(examples.views) if hidden.isdisjoint(s.files)]
         trainer = HeadTrainer(examples, seen)
-        head = trainer.train(DEFAULT_HEAD, head_schedule(steps), DEVICE, cache)
+        head = trainer.train(HeadConfig(), head_schedule(steps), DEVICE, cache)
         rows += [
             {"split": "train", "location": location(source)}
             | score(NeuralDepthModel(head), examples, index)
@@ -135,7 +135,7 @@ def with_and_without_statistics(cache: Path, steps: int) -> None:
     for seed in range(2):
         for extra in (0, STATISTICS):
             schedule = head_schedule(steps, seed)
-            head = trainer.train(replace(DEFAULT_HEAD, extra_inputs=extra), schedule, DEVICE, cache)
+            head = trainer.train(HeadConfig(extra_inputs=extra), schedule, DEVICE, cache)
             model, run = NeuralDepthModel(head), {"statistics": extra > 0, "seed": seed}
             rows += [run | score(model, val, index) for index in range(len(val.views))]
     table = pd.DataFrame(rows).pivot_table("spearman", ["statistics", "seed"], "set")
@@ -144,7 +144,7 @@ def with_and_without_statistics(cache: Path, steps: int) -> None:
 
 if __name__ == "__main__":
     studies = {
-        "locations": (leave_one_location_out, DEFAULT_STEPS),
+        "locations": (leave_one_location_out, 2000),
         "statistics": (with_and_without_statistics, 250),
     }
     parser = argparse.ArgumentParser(description=__doc__)

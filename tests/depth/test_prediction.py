@@ -52,10 +52,13 @@ def test_capped_pixels_are_farthest(data_root):
 @pytest.mark.parametrize(("model", "period"), [("dinov2", 14), ("nss", 16)])
 def test_no_grid_shows(motorcycle, model, period):
     shape = {"dinov2": (378, 504), "nss": (288, 384)}[model]
-    log_depth = np.log(nc.estimate_depth(motorcycle[0][: shape[0], : shape[1]], model).depth)
-    steps = np.abs(np.diff(log_depth)).mean(0)[period - 1 : -period]
-    by_phase = steps.reshape(-1, period).mean(0)
-    assert by_phase.max() < 1.35 * by_phase.mean()
+    by_phase = 0
+    for image in (motorcycle[0], data.coffee(), data.astronaut()):
+        log_depth = np.log(nc.estimate_depth(image[: shape[0], : shape[1]], model).depth)
+        for plane in (log_depth, log_depth.T):
+            steps = np.abs(np.diff(plane)).mean(0)[period - 1 : -period]
+            by_phase += steps.reshape(-1, period).mean(0) / steps.mean()
+    assert by_phase.max() < 1.3 * by_phase.mean()
 
 
 @both_models

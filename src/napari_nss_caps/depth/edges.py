@@ -6,7 +6,8 @@ import torch
 from torch.nn import functional as F
 
 _COLOUR_SIGMA = 0.08
-_REACH = 3
+_REACH = 5
+"""Samples a side. With fewer, the weights are cut off early, and leave a step at every sample."""
 
 
 def enlarge_along_edges(maps: torch.Tensor, guide: torch.Tensor, factor: int) -> torch.Tensor:
@@ -25,7 +26,7 @@ def enlarge_along_edges(maps: torch.Tensor, guide: torch.Tensor, factor: int) ->
     )
     within = (torch.arange(factor, device=maps.device) + 0.5) / factor - 0.5
     offsets = torch.arange(_REACH, device=maps.device)[:, None] - _REACH // 2
-    along = (-1.5 * (within - offsets).square()).exp()
+    along = (-0.9 * (within - offsets).square()).exp()
     nearness = (along[:, None, :, None] * along[None, :, None]).view(_REACH, _REACH, -1, 1, 1)
     total = maps.new_zeros(maps.shape[1], *pixels.shape[1:])
     weights, weight, gap = maps.new_zeros(3, *pixels.shape[1:])

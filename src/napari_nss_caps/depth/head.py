@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from napari_nss_caps.core.backbones import BACKBONES
 from napari_nss_caps.core.upsampling import GuidedUpsampler
-from napari_nss_caps.depth.refinement import PlaneVote, ThinDetail
+from napari_nss_caps.depth.refinement import PlaneVotes, ThinDetail
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,8 @@ class HeadConfig:
     context_width: int = 192
     context_layers: int = 2
     dropout: float = 0.1
-    plane_width: int = 0
-    """Of its `PlaneVote`; 0 for none."""
-    detail_width: int = 0
-    """Of its `ThinDetail`; 0 for none."""
+    plane_width: int = 12
+    detail_width: int = 4
 
     @property
     def inputs(self) -> int:
@@ -58,8 +56,8 @@ class DepthHead(nn.Module):
         nn.init.zeros_(self.read.weight)
         self.read.bias = nn.Parameter(torch.tensor([0.0, -4.0, -2.7, -2.0, -1.5]))
         self.upsample = GuidedUpsampler(width, width=8)
-        self.planes = PlaneVote(width, config.plane_width) if config.plane_width else None
-        self.detail = ThinDetail(width, config.detail_width) if config.detail_width else None
+        self.planes = PlaneVotes(width, config.plane_width)
+        self.detail = ThinDetail(width, config.detail_width)
 
     def forward(self, cells: torch.Tensor, guide: torch.Tensor) -> torch.Tensor:
         """Map features (B, h, w, inputs) and the image (B, 3, 8h, 8w) to (B, 3, 4h, 4w)."""
@@ -72,12 +70,9 @@ class DepthHead(nn.Module):
         x = self.after(x + F.interpolate(context, x.shape[2:], mode="bilinear"))
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would terrace the depth.
             maps = self.read(x.float())
-            if self.planes:
-                maps = torch.cat([self.planes(maps[:, :2], x.float()), maps[:, 2:]], dim=1)
+            maps = torch.cat([self.planes(maps[:, :2], x.float(), guide), maps[:, 2:]], dim=1)
         fine = self.upsample(maps, x, guide).contiguous()
-        log_depth, sky_logit = fine[:, 0], fine[:, 1]
-        if self.detail:
-            log_depth = log_depth + self.detail(x, guide)
+        log_depth, sky_logit = fine[:, 0] + self.detail(x, guide), fine[:, 1]
         error = (fine[:, 2:].exp() * _sources_of_error(log_depth.detach(), sky_logit > 0)).sum(1)
         return torch.stack([log_depth, error, sky_logit], dim=1)
 

@@ -20,7 +20,6 @@ from napari_nss_caps.depth.sky import label_sky
 from napari_nss_caps.depth.views import unpacked_features
 from napari_nss_caps.depth.whitening import WhitenedLinear
 
-DEFAULT_HEAD = HeadConfig(plane_width=12, detail_width=4)
 _HELD_OUT_BLOCKS = (11, 23)
 _USUAL_SURPRISE = 1.5
 """For sets too small to hold scenes out of."""

@@ -5,41 +5,84 @@ from torch import nn
 from torch.nn import functional as F
 
 from napari_nss_caps.core.upsampling import GuidedUpsampler
+from napari_nss_caps.depth.perspective import edge_tilts
+
+_CLOSENESS = (0.6, 0.3, 0.15)
+"""How much each vote makes, at first, of a difference in place, depth or look."""
 
 
-class PlaneVote(nn.Module):
-    """Makes a surface flat: each cell proposes a plane, and takes the mean of those like it.
+class PlaneVotes(nn.Module):
+    """Makes surfaces flat: each cell proposes a plane, and takes the mean of those like it.
 
-    Cell by cell, the noise in depth is larger than the slant of a wall that is seen head-on.
+    Cell by cell, the noise in depth is larger than the slant of a wall that is seen head-on. Each
+    vote reaches farther than the one before.
     """
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.describe = nn.Linear(channels, width + 4)
-        self.closeness = nn.Parameter(torch.ones(3))
+        self.votes = nn.ModuleList(_Vote(channels, width, closeness) for closeness in _CLOSENESS)
 
-    def forward(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self, maps: torch.Tensor, features: torch.Tensor, guide: torch.Tensor
+    ) -> torch.Tensor:
         """Even out log depth and the logit of sky, (B, 2, h, w). All is in float32."""
         rows, columns = maps.shape[2:]
         sides = (torch.arange(n, device=maps.device) - (n - 1) / 2 for n in (rows, columns))
         place = torch.cartesian_prod(*sides).expand(len(maps), -1, -1) / (rows * columns) ** 0.5
-        own = maps.flatten(2).mT
-        described = self.describe(features.flatten(2).mT)
-        slope, trust, gate, look = described.tensor_split([2, 3, 4], dim=2)
-        whereabouts = torch.cat([place, own[..., :1].detach()], dim=2)
-        look = torch.cat([look, whereabouts * self.closeness * 3], dim=2)
-        # Minus half the squared distance between looks, less the part that the softmax cancels.
-        query = F.pad(look, (0, 1), value=1)
-        key = torch.cat([look, trust - look.square().sum(2, True) / 2], dim=2)
+        planes, edges = F.pad(maps.flatten(2).mT, (0, 2)), edge_tilts(guide)
+        for vote in self.votes:
+            planes = vote(planes, features.flatten(2).mT, place, *edges)
+        return planes[..., :2].mT.reshape(maps.shape)
 
-        def rise(slope: torch.Tensor) -> torch.Tensor:
-            return F.pad((slope * place).sum(2, True), (0, 1))
 
-        planes = F.pad(torch.cat([own - rise(slope), slope], dim=2), (0, key.shape[2] - 4))
-        query, key, planes = query[:, None], key[:, None], planes[:, None]  # One head.
-        mean = F.scaled_dot_product_attention(query, key, planes, scale=1)[:, 0]
-        voted = mean[..., :2] + rise(mean[..., 2:4])
-        return own.lerp(voted, (gate + 2).sigmoid()).mT.reshape(maps.shape)
+class _Vote(nn.Module):
+    def __init__(self, channels: int, width: int, closeness: float) -> None:
+        super().__init__()
+        self.describe = nn.Linear(channels, width + 8)
+        self.closeness = nn.Parameter(torch.full([3], closeness))
+        self._pace = closeness
+
+    def forward(
+        self,
+        planes: torch.Tensor,
+        features: torch.Tensor,
+        place: torch.Tensor,
+        tilts: torch.Tensor,
+        clarity: torch.Tensor,
+    ) -> torch.Tensor:
+        """Improve each cell's log depth, logit of sky and slope of log depth, (B, cells, 4)."""
+        described = self.describe(features).tensor_split([2, 4, 6, 7, 8], dim=2)
+        turn, straight, stubborn, trust, tolerance, look = described
+        depth, sky, slope = planes.tensor_split([1, 2], dim=2)
+        slope = slope + self._pace**2 * turn
+        whereabouts = torch.cat([place, depth.detach()], dim=2)
+        look = torch.cat([self._pace * look, whereabouts * self.closeness * 3], dim=2)
+        weight, side = clarity * straight.sigmoid(), place.flip(2)
+        moments = [weight * term for term in (1, side, side * side, tilts, tilts * side)]
+        level = depth - (slope * place).sum(2, True)
+        means = _mean_of_alike(look, trust, [level, sky, slope, place, *moments])
+        level, sky, slope, centre, total, sides, squares, tilt, products = means
+        # The tilts' regression on the place, drawn towards the slope that was proposed.
+        spread = (squares - sides * sides / (total + 1e-6)).clamp_min(0)
+        change = products - sides * tilt / (total + 1e-6)
+        correction = -(change + spread * slope) / (spread + (stubborn - 9).exp() + 1e-6)
+        depth = level + (slope * place + correction * (place - centre)).sum(2, True)
+        voted = torch.cat([depth, sky, slope + correction], dim=2)
+        # A cell near the plane is noise, and lands on it. One far from it is a step, and stays.
+        gap = (depth - planes[..., :1]).square()
+        return planes.lerp(voted, (2 * (tolerance - 2) - (gap + 1e-5).log()).sigmoid())
+
+
+def _mean_of_alike(
+    look: torch.Tensor, trust: torch.Tensor, values: list[torch.Tensor]
+) -> tuple[torch.Tensor, ...]:
+    """For each cell, the means of `values` over the cells whose `look` is near its own."""
+    # Minus half the squared distance between looks, less the part that the softmax cancels.
+    query = F.pad(look, (0, 1), value=1)
+    key = torch.cat([look, trust - look.square().sum(2, True) / 2], dim=2)
+    one_head = (part[:, None] for part in (query, key, torch.cat(values, dim=2)))
+    means = F.scaled_dot_product_attention(*one_head, scale=1)[:, 0]
+    return means.split([value.shape[2] for value in values], dim=2)
 
 
 class ThinDetail(nn.Module):

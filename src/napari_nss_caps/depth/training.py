@@ -14,9 +14,10 @@ from napari_nss_caps.datasets.range_dataset import RangeDataset
 from napari_nss_caps.datasets.voc import VOCDataset
 from napari_nss_caps.depth.bayes_fitting import fit_bayesian_model, patch_scenes
 from napari_nss_caps.depth.examples import Examples, Source, photograph_sources, range_sources
+from napari_nss_caps.depth.head import HeadConfig
 from napari_nss_caps.depth.models import DepthModel, save_depth_model
 from napari_nss_caps.depth.neural import NeuralDepthModel
-from napari_nss_caps.depth.neural_training import DEFAULT_HEAD, HeadTrainer, head_schedule
+from napari_nss_caps.depth.neural_training import HeadTrainer, head_schedule
 from napari_nss_caps.depth.synthetic.sources import synthetic_sources
 
 DEFAULT_STEPS = 7000
@@ -70,7 +71,7 @@ def train_depth(
             sources = training_sources(dataset, photographs, schedule.steps)
             trainer = HeadTrainer(Examples(sources, kept, target, progress), progress=progress)
             trained = NeuralDepthModel(
-                trainer.train(DEFAULT_HEAD, schedule, target, kept, progress)
+                trainer.train(HeadConfig(), schedule, target, kept, progress)
             )
         if process_rank() == 0:
             save_depth_model(path, trained, overwrite=overwrite)
