@@ -17,7 +17,7 @@ from speed_floors import FLOORS
 
 OURS, FLOOR = "ours", "floor"
 _WARM_SECONDS = 1.0
-_SLOW_SECONDS = 12.0
+_SLOW_SECONDS = 17.0
 """A call that takes longer is made only once."""
 _PEER_FILES = 4
 """Of a folder, a computing peer takes this many, and its time is scaled up."""
