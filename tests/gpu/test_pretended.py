@@ -138,7 +138,6 @@ def test_capsule_agreement(pretend, cat):
 
 
 def test_teach(pretend, cat, monkeypatch):
-    monkeypatch.setattr("napari_nss_caps.capsnet.teaching._STEPS", 20)
     monkeypatch.setattr(
         torch.optim, "AdamW", lambda groups, fused, real=torch.optim.AdamW: real(groups)
     )

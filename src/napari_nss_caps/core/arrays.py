@@ -112,7 +112,7 @@ def like_input(result: torch.Tensor, source: object) -> Array:
     """Give `result` as a tensor on the device of `source` if that is one, and else as NumPy."""
     if isinstance(source, torch.Tensor):
         return result.to(source.device)
-    return result.numpy(force=True)
+    return result.detach().cpu().numpy()
 
 
 def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
