@@ -117,8 +117,9 @@ def tiff_alone(path: Path, content: bytes) -> object:
         page = tiff.pages.first
         if page.is_contiguous:
             return page.asarray()
-        spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))[:: os.cpu_count()]
-        return [page.decode(content[at : at + size], 0) for at, size in spans]
+        spans = list(enumerate(zip(page.dataoffsets, page.databytecounts, strict=True)))
+        ours = spans[:: os.cpu_count()]
+        return [page.decode(content[at : at + size], number) for number, (at, size) in ours]
 
 
 def folder_floor(path: Path, count: int) -> Callable[[], object]:

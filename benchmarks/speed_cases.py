@@ -4,6 +4,7 @@ python benchmarks/speed_cases.py INTERFACE FEATURE CONTENDER PATH DEVICE OUT
 """
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -93,7 +94,8 @@ def library_call(
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     if name == FLOOR:
         jobs = [FLOORS[feature][1](file) for file in files[:_PEER_FILES]]
-        return lambda: [job() for job in jobs], len(files) / len(jobs)
+        cores = os.cpu_count() if path.is_dir() and feature.startswith("read") else 1
+        return lambda: [job() for job in jobs], len(files) / len(jobs) / cores
     contender = FEATURES[feature][name]
     if feature.startswith("read"):
         if path.is_dir() and name == OURS:

@@ -57,6 +57,11 @@ def ffts() -> None:
             f"One band in {name}: {small[name] * 1e3:.1f} ms at 1080p, {large[name] * 1e3:.0f} ms "
             f"at 24 megapixels, {large[name] / small[name]:.0f}x for 11.6x the pixels"
         )
+    one, other = (
+        median_seconds({"copy": np.ones(shape, np.float32).copy}, 9)["copy"]
+        for shape in ((1080, 1920), (4000, 6000))
+    )
+    print(f"A bare copy: {one * 1e3:.2f} ms and {other * 1e3:.1f} ms, {other / one:.0f}x")
 
 
 def panorama() -> None:
