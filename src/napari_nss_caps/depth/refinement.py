@@ -80,8 +80,8 @@ def _mean_of_alike(
     # Minus half the squared distance between looks, less the part that the softmax cancels.
     query = F.pad(look, (0, 1), value=1)
     key = torch.cat([look, trust - look.square().sum(2, True) / 2], dim=2)
-    one_head = (part[:, None] for part in (query, key, torch.cat(values, dim=2)))
-    means = F.scaled_dot_product_attention(*one_head, scale=1)[:, 0]
+    query, key, joined = query[:, None], key[:, None], torch.cat(values, dim=2)[:, None]
+    means = F.scaled_dot_product_attention(query, key, joined, scale=1)[:, 0]
     return means.split([value.shape[2] for value in values], dim=2)
 
 
