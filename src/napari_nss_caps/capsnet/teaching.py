@@ -23,7 +23,6 @@ from napari_nss_caps.core.training import Schedule, optimize
 
 _STEPS_PER_CLASS = 12
 _MOST_STEPS = 120
-_KEPT = 0.7
 _BATCH = 128
 
 
@@ -82,12 +81,13 @@ def teach(
         )
     # A short stroke counts for as much as a long one.
     chances = (shares / totals.clamp_min(1e-9)).sum(1).cpu().double().numpy()
+    keep = 1 - model.head.dropout.p
 
     def draw_batch(rng: np.random.Generator, step: int) -> list[torch.Tensor]:
         drawn = rng.choice(len(chances), _BATCH, p=chances / chances.sum())
         # Dropout. torch's own draws its mask so slowly that it would take a third of the fit.
-        kept = rng.integers(256, size=(_BATCH, features.shape[1]), dtype=np.uint8) < 256 * _KEPT
-        batch = features[drawn].mul_(torch.from_numpy(kept / np.float32(_KEPT)).to(target))
+        kept = rng.integers(256, size=(_BATCH, features.shape[1]), dtype=np.uint8) < 256 * keep
+        batch = features[drawn].mul_(torch.from_numpy(kept / np.float32(keep)).to(target))
         # As one picture, a position wide, which a convolution takes faster than many tiny ones.
         return [rows[None, :, None].permute(0, 3, 1, 2) for rows in (batch, shares[drawn])]
 
