@@ -1,8 +1,11 @@
+import math
+
 import pytest
 import timm
 import torch
 
 from napari_nss_caps.core import backbones
+from napari_nss_caps.core.dinov2_cpu import attend
 from napari_nss_caps.core.downloads import pretrained_weights
 from napari_nss_caps.core.upsampling import GuidedUpsampler
 
@@ -56,3 +59,13 @@ def test_upsampling_only_mixes_nearby_cells():
     assert fine.shape == (1, 1, 28, 36)
     assert fine[..., :12].max() == 0
     torch.testing.assert_close(fine[..., 28:], torch.ones(1, 1, 28, 8))
+
+
+@pytest.mark.parametrize("sharpness", [0.1, 30])
+def test_cpu_attention_agrees_with_torch_even_where_its_weights_would_overflow(sharpness):
+    query, key, value = torch.randn(3, 2, 3, 600, 64, generator=torch.Generator().manual_seed(0))
+    query, key = query * sharpness, key + 5
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, scale=math.log(2)
+    )
+    torch.testing.assert_close(attend(query, key, value), expected, atol=1e-3, rtol=1e-3)

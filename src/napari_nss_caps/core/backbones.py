@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from napari_nss_caps.core import dinov2, vgg
+from napari_nss_caps.core.dinov2_cpu import PackedBlock
 from napari_nss_caps.core.downloads import pretrained_weights
 from napari_nss_caps.core.precision import has_fast_bfloat16, mixed_precision
 from napari_nss_caps.core.progress import Progress
@@ -84,13 +85,19 @@ def frozen_backbone(name: str, device: torch.device, progress: Progress | None =
     with _loading, torch.inference_mode(False):
         if (name, device) not in _frozen:
             backbone = Backbone(name).load_pretrained(progress).eval().requires_grad_(False)
-            # Cast once what autocast would cast on every call. Norms and sums stay float32.
             if has_fast_bfloat16(device):
-                for layer in backbone.modules():
-                    if isinstance(layer, nn.Linear | nn.Conv2d):
-                        layer.bfloat16()
+                _cast_products(backbone.network, device)
             _frozen[name, device] = backbone.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return _frozen[name, device]
+
+
+def _cast_products(network: nn.Module, device: torch.device) -> None:
+    """Cast once what autocast would cast on every call. Norms and sums stay float32."""
+    if isinstance(network, dinov2.Dinov2) and device.type == "cpu":
+        network.blocks = nn.ModuleList(map(PackedBlock, network.blocks))
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            layer.bfloat16()
 
 
 @torch.no_grad()

@@ -11,11 +11,10 @@ PATCH = 14
 WIDTH = 384
 BLOCKS = (2, 5, 8, 9, 10, 11)
 CHANNELS = (WIDTH,) * len(BLOCKS)
-_HEADS = 6
+HEADS = 6
 _DEPTH = 12
 _TRAINED_GRID = 37
 _EPSILON = 1e-6
-_CACHED_LOGITS = 2**20
 
 
 class Dinov2(nn.Module):
@@ -26,13 +25,13 @@ class Dinov2(nn.Module):
         self.cls_token = nn.Parameter(torch.empty(1, 1, WIDTH))
         self.pos_embed = nn.Parameter(torch.empty(1, 1 + _TRAINED_GRID**2, WIDTH))
         self.patch_embed = nn.ModuleDict({"proj": nn.Conv2d(3, WIDTH, PATCH, PATCH)})
-        self.blocks = nn.ModuleList(_Block() for _ in range(_DEPTH))
+        self.blocks = nn.ModuleList(Block() for _ in range(_DEPTH))
         self.norm = nn.LayerNorm(WIDTH, _EPSILON)
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
         cells = self.patch_embed["proj"](images)
         grid = cells.shape[2:]
-        cells = (cells + self._positions(grid)).flatten(2).mT
+        cells = cells.flatten(2).mT + self._positions(grid)
         first = (self.cls_token + self.pos_embed[:, :1]).expand(len(images), 1, WIDTH)
         tokens, maps = torch.cat([first, cells], dim=1), []
         for index, block in enumerate(self.blocks):
@@ -42,11 +41,20 @@ class Dinov2(nn.Module):
         return maps
 
     def _positions(self, grid: torch.Size) -> torch.Tensor:
-        trained = self.pos_embed[:, 1:].unflatten(1, (_TRAINED_GRID, -1)).permute(0, 3, 1, 2)
-        return F.interpolate(trained, grid, mode="bicubic", antialias=True)
+        """The trained grid, resized. Two products are several times as quick as `interpolate`."""
+        one = torch.eye(_TRAINED_GRID, device=self.pos_embed.device)[None, None]
+        down, across = (
+            F.interpolate(one, (side, _TRAINED_GRID), mode="bicubic", antialias=True)[0, 0]
+            for side in grid
+        )
+        with torch.autocast(one.device.type, enabled=False):
+            rows = down @ self.pos_embed[0, 1:].view(_TRAINED_GRID, -1)
+            return (across @ rows.view(-1, _TRAINED_GRID, WIDTH)).flatten(0, 1)
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
+    """Attention, and then a perceptron, each added to the tokens (B, N, C)."""
+
     def __init__(self) -> None:
         super().__init__()
         self.norm1, self.norm2 = (nn.LayerNorm(WIDTH, _EPSILON) for _ in range(2))
@@ -59,26 +67,8 @@ class _Block(nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        asked = self.attn["qkv"](self.norm1(x)).unflatten(2, (3, _HEADS, -1))
-        answer = _attend(*asked.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
-        x = x.addcmul(self.attn["proj"](answer), self.ls1["gamma"])
+        asked = self.attn["qkv"](self.norm1(x)).unflatten(2, (3, HEADS, -1))
+        answer = F.scaled_dot_product_attention(*asked.permute(2, 0, 3, 1, 4))
+        x = x.addcmul(self.attn["proj"](answer.transpose(1, 2).flatten(2)), self.ls1["gamma"])
         hidden = torch.ops.aten.gelu_(self.mlp["fc1"](self.norm2(x)))
         return x.addcmul(self.mlp["fc2"](hidden), self.ls2["gamma"])
-
-
-def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-    """Attention within each head, for (B, heads, tokens, channels)."""
-    if not query.is_cpu or query.dtype != torch.bfloat16 or query.requires_grad:
-        return F.scaled_dot_product_attention(query, key, value)
-    # torch's fused CPU form gains nothing from bfloat16 without AMX. Plain products are twice as
-    # fast, a few heads at a time in one buffer that stays in the cache.
-    tokens, channels = query.shape[2:]
-    # Centred keys give the same softmax from smaller logits, which lose less to rounding.
-    parts = query * channels**-0.5, (key - key.mean(2, keepdim=True)).mT, value
-    heads = max(1, _CACHED_LOGITS // tokens**2)
-    answer, buffer = query.new_empty(query.shape), query.new_empty(heads, tokens, tokens)
-    groups = (part.flatten(0, 1).contiguous().split(heads) for part in (*parts, answer))
-    for q, k, v, out in zip(*groups, strict=True):
-        logits = torch.bmm(q, k, out=buffer[: len(q)])
-        torch.bmm(torch.softmax(logits, 2, out=logits), v, out=out)
-    return answer
