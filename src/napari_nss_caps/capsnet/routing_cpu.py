@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from napari_nss_caps.capsnet.lanes import LANES, exp, load, maximum, splat, sqrt, store, total
 from napari_nss_caps.core.kernels import kernel, map_threads
+from napari_nss_caps.core.lanes import LANES, exp, load, maximum, splat, sqrt, store, total
 
 _TINY = 1e-30
 

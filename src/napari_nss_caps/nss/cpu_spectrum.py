@@ -17,6 +17,7 @@ import torch
 
 from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.nss import spectrum_kernels as kernels
+from napari_nss_caps.nss.blocked_fft import as_complex, invert, row_places, transform
 from napari_nss_caps.nss.borders import extension
 from napari_nss_caps.nss.filters import RESIDUAL, Filters, Shape
 from napari_nss_caps.nss.spectrum import Spectrum, stacks_and_filters
@@ -69,12 +70,12 @@ class CpuSpectrum(Spectrum):
             plane for stack, _ in stacks if stack.shape[2] % 2 == 0 for plane in _pairs(stack)
         ]
         samples = parts[0].numel() if height * width >= _SMALL_BAND else 0
-        map_threads(_transform_pairs, paired, samples)
+        map_threads(transform, paired, samples)
         for stack, filters in stacks:
             spectra = _as_real(scipy.fft.rfft2(stack)) if stack.shape[2] % 2 else stack
             directions = filters.directions.numpy()
             kernels.add_filtered(spectra, *filters.for_kernels, directions, stack.shape[2], total)
-        values = _as_complex(total)
+        values = as_complex(total)
         values[:, :: (width + 1) // 2] *= 2  # The columns that are their own mirror images.
         return torch.from_numpy(scipy.fft.irfft2(values, (height, width), overwrite_x=True))
 
@@ -82,16 +83,17 @@ class CpuSpectrum(Spectrum):
     def _transform(plane: torch.Tensor, domain: Shape) -> tuple[torch.Tensor, Any]:
         pixels = np.ascontiguousarray(plane.numpy())
         mean = cv2.mean(pixels)[0]
-        # Shifted by one column, OpenCV's packed spectrum is nearly the usual one.
-        memory = np.empty((domain[0], 2 * (domain[1] // 2 + 1)), pixels.dtype)
+        height, width = domain
+        memory = np.empty((height, 2 * (width // 2 + 1)), pixels.dtype)
         rows, columns = map(extension, pixels.shape, domain)
-        kernels.extend(pixels, pixels.dtype.type(mean), rows, columns, memory)
-        extended = memory[:, 1 : domain[1] + 1]
-        if not _is_smooth(domain):
-            return torch.from_numpy(scipy.fft.rfft2(extended)), mean
-        cv2.dft(extended, extended)
-        kernels.unpack(memory, domain[1])
-        return torch.from_numpy(_as_complex(memory)), mean
+        places = _row_places(domain, pixels.dtype)
+        kernels.extend(pixels, pixels.dtype.type(mean), rows, columns, places, memory)
+        if width % 2:
+            return torch.from_numpy(scipy.fft.rfft2(memory[:, :width])), mean
+        invert(_pairs(memory[None, :, :width]), threaded=True)
+        values = as_complex(memory)
+        kernels.unfold(values, _unfolding_turns(width, values.dtype))
+        return torch.from_numpy(values), mean
 
     @functools.cached_property
     def _numbers(self) -> np.ndarray:
@@ -108,36 +110,27 @@ class CpuSpectrum(Spectrum):
         """Put the bands from `k` on in `out`."""
         count, rows, width = out.shape
         spectra = np.empty((count, rows, width + 1), out.dtype) if width % 2 else out
-        directions = filters.directions.numpy()[k:]
-        kernels.filtered(self._numbers, *filters.for_kernels, directions, width, spectra)
+        directions, places = filters.directions.numpy()[k:], _row_places(filters.shape, out.dtype)
+        kernels.filtered(self._numbers, *filters.for_kernels, directions, width, places, spectra)
         if width % 2:
-            out[:] = scipy.fft.irfft2(_as_complex(spectra), (rows, width), norm="forward")
-        elif _is_smooth((rows, width)):
-            for plane in _pairs(out):
-                cv2.dft(plane, plane, cv2.DFT_INVERSE)
+            out[:] = scipy.fft.irfft2(as_complex(spectra), (rows, width), norm="forward")
         else:
-            out[:] = _as_real(scipy.fft.ifft2(_as_complex(out), norm="forward", overwrite_x=True))
+            invert(_pairs(out))
 
 
-def _transform_pairs(plane: np.ndarray) -> None:
-    if _is_smooth(plane.shape[:2]):
-        cv2.dft(plane, plane)
-    else:
-        _as_complex(plane)[..., 0] = scipy.fft.fft2(_as_complex(plane)[..., 0])
+def _row_places(shape: Shape, dtype: np.dtype) -> np.ndarray:
+    """Where each row goes before its transform. Only paired columns are transformed in blocks."""
+    height, width = shape
+    return np.arange(height) if width % 2 else row_places((height, width // 2), dtype)
 
 
-@functools.lru_cache(maxsize=256)
-def _is_smooth(shape: Shape) -> bool:
-    """Without Intel's routines, OpenCV takes quadratic time over a large prime factor."""
-    return all(side < 100 or scipy.fft.next_fast_len(side) == side for side in shape)
+@functools.lru_cache(maxsize=32)
+def _unfolding_turns(width: int, dtype: np.dtype) -> np.ndarray:
+    return (0.5 - 0.5j * np.exp(-2j * math.pi * np.arange(width // 2 + 1) / width)).astype(dtype)
 
 
 def _pairs(stack: np.ndarray) -> np.ndarray:
     return stack.reshape(*stack.shape[:-1], -1, 2)
-
-
-def _as_complex(numbers: np.ndarray) -> np.ndarray:
-    return numbers.view(f"c{2 * numbers.itemsize}")
 
 
 def _as_real(values: np.ndarray) -> np.ndarray:

@@ -16,13 +16,14 @@ def extend(
     mean: float,
     rows: tuple[np.ndarray, ...],
     columns: tuple[np.ndarray, ...],
+    places: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Put `pixels - mean` and its `borders.extension` in `out`, from its second column on."""
+    """Put `pixels - mean` and its `borders.extension` in `out`, each row at its place."""
     height, width = pixels.shape
     after, before, fade = columns
     for y in range(height):
-        source, row = pixels[y], out[y, 1:]
+        source, row = pixels[y], out[places[y]]
         for x in range(width):
             row[x] = source[x] - mean
         for x in range(len(fade)):
@@ -30,25 +31,27 @@ def extend(
     width += len(fade)
     after, before, fade = rows
     for y in range(len(fade)):
-        start, end, row = out[after[y], 1:], out[before[y], 1:], out[height + y, 1:]
+        start, end, row = out[places[after[y]]], out[places[before[y]]], out[places[height + y]]
         for x in range(width):
             row[x] = start[x] + fade[y] * (end[x] - start[x])
 
 
 @kernel
-def unpack(spectrum: np.ndarray, width: int) -> None:
-    """Spread out the frequencies 0 and `width / 2`, which OpenCV packs into a column each."""
-    height = len(spectrum)
-    packed = np.empty(height + 1, spectrum.dtype)
-    for end in range(2 - width % 2):
-        x = end * width
-        for y in range(height):
-            packed[y] = spectrum[y, max(x, 1)]
-        packed[height] = 0
-        spectrum[0, x], spectrum[0, x + 1] = packed[0], 0
-        for y in range(1, height // 2 + 1):
-            spectrum[y, x] = spectrum[height - y, x] = packed[2 * y - 1]
-            spectrum[y, x + 1], spectrum[height - y, x + 1] = packed[2 * y], -packed[2 * y]
+def unfold(values: np.ndarray, turns: np.ndarray) -> None:
+    """Turn the inverse transform of paired columns into the real FFT, which has one more column."""
+    height, half = len(values), len(turns) - 1
+    rows = np.empty((2, half + 1), values.dtype)
+    for y in range(height // 2 + 1):
+        for side in range(2):
+            source, kept = values[-y if side else y], rows[side]
+            for x in range(half):
+                kept[x] = source[x]
+            kept[half] = source[0]
+        for side in range(2):
+            result, here, other = values[-y if side else y], rows[side], rows[1 - side]
+            for x in range(half + 1):
+                opposite = here[x].conjugate()
+                result[x] = opposite + turns[x] * (other[np.uint64(half - x)] - opposite)
 
 
 @register_jitable
@@ -73,9 +76,10 @@ def filtered(
     bits: tuple[int, ...],
     directions: np.ndarray,
     width: int,
+    places: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Put the spectra of bands in `out`, folded if their `width` is even."""
+    """Put the spectra of bands in `out`, folded if their `width` is even, each row at its place."""
     height, half, real = out.shape[1], width // 2, out.dtype.type
     here_re, here_im, other_re, other_im = twiddles[0], twiddles[1], twiddles[2], twiddles[3]
     for turn in range(height):
@@ -83,7 +87,7 @@ def filtered(
         radial, inverse = table[0, abs(y)], table[1, abs(y)]
         here, other = spectrum[y], spectrum[-y]
         for k in range(len(out)):
-            across, down, result = directions[k, 0], directions[k, 1] * real(y), out[k, y]
+            across, down, result = directions[k, 0], directions[k, 1] * real(y), out[k, places[y]]
             if width % 2:
                 for x in range(half + 1):
                     gain = _gain(radial[x], (real(np.int32(x)) * across + down) * inverse[x], bits)

@@ -1,7 +1,8 @@
 """Sixteen float32 values that numba keeps in vector registers and computes on as one.
 
-Numba vectorizes loops by itself only when their sums stay in memory, which routing cannot afford.
-LLVM splits these vectors to suit any processor. Everything here works inside kernels only.
+Numba vectorizes loops by itself only when their sums stay in memory, which routing cannot afford,
+and is slow with complex numbers. LLVM splits these vectors to suit any processor. Everything here
+works inside kernels only.
 """
 
 import math
@@ -101,6 +102,9 @@ total = _unary(
         builder, "vector.reduce.fadd", ir.FloatType()(-0.0), a, result=ir.FloatType()
     ),
     types.float32,
+)
+swap_pairs = _unary(
+    lambda builder, a: builder.shuffle_vector(a, a, _INTEGERS([i ^ 1 for i in range(LANES)]))
 )
 _round = _unary(lambda builder, a: _llvm(builder, "rint", a))
 _two_to_the = _unary(_power_of_two)
