@@ -8,7 +8,7 @@ from napari_nss_caps.nss.channels import channel_plane
 from napari_nss_caps.nss.mggd import MGGD
 from napari_nss_caps.nss.names import MAP_NAMES
 from napari_nss_caps.nss.patches import patch_statistics
-from napari_nss_caps.nss.windows import Spans, Windows
+from napari_nss_caps.nss.windows import Spans, WindowMoments, Windows
 
 
 @pytest.mark.parametrize(("direction", "dy", "dx"), [("horizontal", 0, 1), ("vertical", 1, 0)])
@@ -31,7 +31,7 @@ def test_a_window_equals_numpy(photograph, direction, dy, dx):
 def test_local_shape_recovers_a_known_one(beta):
     band = MGGD(np.array([[1, 0.97], [0.97, 1]]), 1, beta).sample(50_001, 0).astype(np.float32)
     windows = Windows(Spans(np.array([0]), 50_000), Spans(np.array([0]), 1))
-    assert windows.moments(band).shape()[0, 0] == pytest.approx(beta, rel=0.06)
+    assert WindowMoments(windows.sums(band)).shape()[0, 0] == pytest.approx(beta, rel=0.06)
 
 
 @pytest.mark.parametrize("scale", [1, 2, 3])

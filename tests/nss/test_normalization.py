@@ -43,3 +43,14 @@ def test_bad_settings_are_named(options):
 def test_a_colour_image_is_not_taken_for_a_stack(photograph):
     with pytest.raises(InputError, match="colour image"):
         divisive_normalize(photograph)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("shape", [(5, 7), (3, 40, 50), (1300, 900)])
+@pytest.mark.parametrize("gradients", [False, True])
+def test_one_value_that_is_not_finite_is_refused_wherever_it_lies(bad, shape, gradients):
+    for place in (0, -1):
+        band = np.ones(shape, np.float32)
+        band.flat[place] = bad
+        with pytest.raises(InputError, match="band: it holds NaN or infinite"):
+            divisive_normalize(torch.tensor(band, requires_grad=gradients))

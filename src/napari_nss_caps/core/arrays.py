@@ -54,10 +54,10 @@ def as_plane(
     target = resolve_device(device, array)
     double = plane.dtype == torch.float64 and target.type != "mps"
     if not (double or isinstance(array, torch.Tensor)):
-        plane = torch.from_numpy(plane.numpy().astype(np.float32, copy=False))  # See _finite_span.
+        plane = torch.from_numpy(plane.numpy().astype(np.float32, copy=False))  # See finite_span.
     plane = plane.to(target, torch.float64 if double else torch.float32)
     if not allow_holes:
-        _finite_span(plane, name)
+        finite_span(plane, name)
     return plane
 
 
@@ -77,7 +77,7 @@ def checked_image(image: ArrayInput, data_range: float | None = None) -> tuple[t
         )
     pixels = pixels[..., :3]
     dtype = str(pixels.dtype).removeprefix("torch.")
-    low, high = (0.0, 255.0) if dtype == "uint8" else _finite_span(pixels, "image")
+    low, high = (0.0, 255.0) if dtype == "uint8" else finite_span(pixels, "image")
     return pixels, white_level(dtype, low, high, data_range)
 
 
@@ -122,7 +122,8 @@ def _within_limits(array: ArrayInput, name: str) -> torch.Tensor:
     return as_tensor(array, name)
 
 
-def _finite_span(values: torch.Tensor, name: str) -> tuple[float, float]:
+def finite_span(values: torch.Tensor, name: str) -> tuple[float, float]:
+    """Give the least and the greatest of `values`, refusing NaN and infinity."""
     # NumPy where it can: torch has no minimum of uint16, and leaves its threads spinning.
     if values.is_cpu and values.dtype != torch.bfloat16:
         numbers = values.numpy(force=True)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from napari_nss_caps.core.colour import srgb_to_lab
 from napari_nss_caps.core.feature_cache import Tensors
 from napari_nss_caps.core.resizing import working_image
 
@@ -44,15 +43,16 @@ def describe_patches(pixels: torch.Tensor, white: float, device: torch.device) -
 
     `bands` are the univariate fits, `colour` is mean CIELAB, and `sine` is the exponentiated sine.
     """
-    from napari_nss_caps.nss.patches import patch_statistics  # Slow, and of no use to dinov2.
+    # Slow to import, and of no use to dinov2.
+    from napari_nss_caps.nss.channels import cielab
+    from napari_nss_caps.nss.patches import patch_statistics
 
     image = working_image(pixels, white, working_shape(*pixels.shape[:2]), device)[0]
-    found = patch_statistics(
-        image.permute(1, 2, 0), patch=PATCH, stride=STRIDE, scales=SCALES, data_range=1.0
-    )
+    image = image.permute(1, 2, 0).contiguous()
+    found = patch_statistics(image, patch=PATCH, stride=STRIDE, scales=SCALES, data_range=1.0)
     bands = [found.log_energy, np.log(found.ggd_shape), np.log(found.ggd_scale.clip(1e-2))]
     sine = [found.amplitude, np.log(found.exponent), found.offset]
-    colour = F.avg_pool2d(srgb_to_lab(image), PATCH, STRIDE)
+    colour = F.avg_pool2d(cielab(image, 1, False, device), PATCH, STRIDE)
     return {
         "bands": torch.tensor(np.stack(bands, axis=2), device=device).flatten(2),
         "colour": colour.permute(1, 2, 0),

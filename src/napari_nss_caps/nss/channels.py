@@ -146,13 +146,19 @@ def distances(
     return values, valid
 
 
+def cielab(
+    pixels: torch.Tensor, white: float, lightness_only: bool, device: torch.device
+) -> torch.Tensor:
+    """`srgb_to_lab` of a checked image, in the fastest way."""
+    if pixels.requires_grad or device.type != "cpu" or pixels.dtype == torch.bfloat16:
+        return srgb_to_lab(as_image(pixels, white, device), lightness_only=lightness_only)
+    return torch.from_numpy(lab_planes(pixels.cpu().numpy(), white, lightness_only))
+
+
 def _colour_channels(
     pixels: torch.Tensor, white: float, lightness_only: bool, device: torch.device
 ) -> list[Channel]:
-    if pixels.requires_grad or device.type != "cpu" or pixels.dtype == torch.bfloat16:
-        planes = srgb_to_lab(as_image(pixels, white, device), lightness_only=lightness_only)
-    else:
-        planes = torch.from_numpy(lab_planes(pixels.cpu().numpy(), white, lightness_only))
+    planes = cielab(pixels, white, lightness_only, device)
     return [Channel(name, plane) for name, plane in zip("Lab", planes, strict=False)]
 
 

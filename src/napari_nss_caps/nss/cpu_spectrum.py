@@ -73,8 +73,7 @@ class CpuSpectrum(Spectrum):
         map_threads(transform, paired, samples)
         for stack, filters in stacks:
             spectra = _as_real(scipy.fft.rfft2(stack)) if stack.shape[2] % 2 else stack
-            directions = filters.directions.numpy()
-            kernels.add_filtered(spectra, *filters.for_kernels, directions, stack.shape[2], total)
+            kernels.add_filtered(spectra, *filters.for_kernels, stack.shape[2], total)
         values = as_complex(total)
         values[:, :: (width + 1) // 2] *= 2  # The columns that are their own mirror images.
         return torch.from_numpy(scipy.fft.irfft2(values, (height, width), overwrite_x=True))
@@ -110,8 +109,8 @@ class CpuSpectrum(Spectrum):
         """Put the bands from `k` on in `out`."""
         count, rows, width = out.shape
         spectra = np.empty((count, rows, width + 1), out.dtype) if width % 2 else out
-        directions, places = filters.directions.numpy()[k:], _row_places(filters.shape, out.dtype)
-        kernels.filtered(self._numbers, *filters.for_kernels, directions, width, places, spectra)
+        (*gains, directions), places = filters.for_kernels, _row_places(filters.shape, out.dtype)
+        kernels.filtered(self._numbers, *gains, directions[k:], width, places, spectra)
         if width % 2:
             out[:] = scipy.fft.irfft2(as_complex(spectra), (rows, width), norm="forward")
         else:

@@ -55,10 +55,10 @@ class Filters:
 
     @functools.cached_property
     def for_kernels(self) -> tuple[Any, ...]:
-        """`table`, `twiddles` and the bits of `order`, as the CPU's kernels take them."""
+        """`table`, `twiddles`, the bits of `order` and `directions`, for the CPU's kernels."""
         # Each length of tuple is compiled anew, so all orders up to the default's share one.
         bits = tuple(self.order >> bit & 1 for bit in range(max(3, self.order.bit_length())))
-        return self.table.numpy(), self.twiddles.numpy(), bits
+        return self.table.numpy(), self.twiddles.numpy(), bits, self.directions.numpy()
 
 
 @cached

@@ -27,7 +27,7 @@ from napari_nss_caps.nss.names import (
 from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.subbands import ScaleBands, flat_level, spectrum_for_scale
 from napari_nss_caps.nss.tables import CURVE_COLUMNS
-from napari_nss_caps.nss.windows import Windows, centred_spans
+from napari_nss_caps.nss.windows import WindowMoments, Windows, centred_spans
 
 _SMALLEST_WINDOW = math.isqrt(MIN_PAIRS) + 2  # Samples a side.
 _STAGE = "Local statistics"
@@ -170,7 +170,7 @@ def statistic_maps(
     bands = ScaleBands(spectrum, level)
 
     def measure(k: int) -> list[np.ndarray]:
-        moments = windows.moments(bands.band(spectrum, k))
+        moments = WindowMoments(windows.sums(bands.band(spectrum, k)))
         rho = np.where(moments.n >= MIN_PAIRS, moments.correlation(flat_level(level)), np.nan)
         blank = rho * 0
         return [rho, moments.shape() + blank, *(moments.differences() + blank)]

@@ -7,7 +7,14 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from napari_nss_caps.core.arrays import Array, ArrayInput, as_plane, as_tensor, like_input
+from napari_nss_caps.core.arrays import (
+    Array,
+    ArrayInput,
+    as_plane,
+    as_tensor,
+    finite_span,
+    like_input,
+)
 from napari_nss_caps.core.device import DeviceLike
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.core.gpu_memory import falls_back_to_cpu
@@ -59,7 +66,9 @@ def divisive_normalize(
     if values.ndim == 3 and values.shape[-1] <= 4 < values.shape[0]:
         raise InputError(f"band: shape {tuple(values.shape)} is a colour image. Pass one band.")
     flat = values.flatten(0, 1) if values.ndim == 3 else values
-    bands = as_plane(flat, "band", gpu.device_for_light_work(device, band))
+    bands = as_plane(flat, "band", gpu.device_for_light_work(device, band), allow_holes=True)
+    if bands.requires_grad or not bands.is_cpu:  # The CPU's kernel looks as it goes.
+        finite_span(bands, "band")
     bands = bands.unflatten(0, values.shape[:2]) if values.ndim == 3 else bands
     if bands.is_cpu:
         needed = bands.nbytes * (6 if subtract_mean or bands.requires_grad else 1)
@@ -89,9 +98,11 @@ def normalize(
     if source.ndim == 2:
         rows = max(_STRIP_SAMPLES // shape[1], 8 * size)
         tops = range(0, shape[0], rows)
-        map_threads(lambda top: divide(source, out[top : top + rows], top), tops, out.size)
+        finite = map_threads(lambda top: divide(source, out[top : top + rows], top), tops, out.size)
     else:
-        map_threads(lambda k: divide(source[k], out[k], 0), range(len(out)), out.size)
+        finite = map_threads(lambda k: divide(source[k], out[k], 0), range(len(out)), out.size)
+    if not all(finite):
+        finite_span(bands, "band")
     return torch.from_numpy(out)
 
 
@@ -104,10 +115,11 @@ def weights_on(device: torch.device, size: int = SIZE, sigma: float = SIGMA) -> 
 @functools.lru_cache(maxsize=32)
 def band_normalizer(
     shape: Shape, dtype: np.dtype, size: int = SIZE, sigma: float = SIGMA, alpha: float = ALPHA
-) -> Callable[[np.ndarray, np.ndarray, int], None]:
+) -> Callable[[np.ndarray, np.ndarray, int], bool]:
     """Give a function `(band, out, top)` that normalizes the top left `shape` of a band.
 
-    `out` takes the rows from `top` on. If it takes all, it may start at the band's address.
+    `out` takes the rows from `top` on. If it takes all, it may start at the band's address. The
+    function says whether those rows were finite.
     """
     # A tuple's length is known to the compiler, which then unrolls the loops over it.
     taps, constant = tuple(_weights(size, sigma).astype(dtype)), dtype.type(alpha)
@@ -157,7 +169,7 @@ def _normalize_band(
     columns: np.ndarray,
     out: np.ndarray,
     top: int,
-) -> None:
+) -> bool:
     """`_surround` and the division, fused row by row."""
     size, radius = len(taps), len(taps) // 2
     height, width = len(rows) - 2 * radius, out.shape[1]
@@ -165,7 +177,7 @@ def _normalize_band(
     squares, squared = np.empty((size, width), band.dtype), max(top - radius, 0)
     vertical, centre = np.empty(width, band.dtype), np.empty(width, band.dtype)
     padded = np.empty(width + 2 * radius, band.dtype)
-    whole = padded[radius:]
+    whole, nothing = padded[radius:], band.dtype.type(0)
     for y in range(top, top + len(out)):
         while squared < min(y + radius + 1, height):
             source, square = band[squared], squares[squared % size]
@@ -175,6 +187,7 @@ def _normalize_band(
         source, result = band[y], out[y - top]
         for x in range(width):  # Numba does not vectorize assignment to a slice.
             vertical[x], centre[x] = 0, source[x]
+            nothing += source[x] * band.dtype.type(0)
         for tap in range(radius):
             above, below = squares[rows[y + tap] % size], squares[rows[y + size - 1 - tap] % size]
             for x in range(width):
@@ -189,3 +202,4 @@ def _normalize_band(
             for tap in range(len(taps) // 2):
                 energy += taps[tap] * (padded[x + tap] + padded[x + len(taps) - 1 - tap])
             result[x] = centre[x] / np.sqrt(energy)
+    return nothing == 0

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import gammaln
 
 from napari_nss_caps.core.arrays import ArrayInput
@@ -20,7 +19,7 @@ from napari_nss_caps.nss.pyramid import band_degrees
 from napari_nss_caps.nss.spectrum import Spectrum
 from napari_nss_caps.nss.subbands import ScaleBands, flat_level
 from napari_nss_caps.nss.transforms import spectrum_of
-from napari_nss_caps.nss.windows import Windows, centred_spans
+from napari_nss_caps.nss.windows import WindowMoments, Windows, centred_spans
 
 _FEWEST_SAMPLES = 8
 _QUIETEST = 1e-3  # In units of L*, far below one grey level.
@@ -89,7 +88,7 @@ def patch_statistics(
         np.append(np.arange(0, length - side, stride), length - side)
         for length, side in zip(shape, size, strict=True)
     ]
-    needed = len(corners[0]) * len(corners[1]) * (len(planes) * scales + 1) * orientations * 40
+    needed = len(corners[0]) * len(corners[1]) * (len(planes) * scales + 10) * orientations * 40
     check_memory(needed, "stride", "so many patches", "Use a larger stride, or crop the image.")
     features = np.empty((*map(len, corners), len(planes), scales, orientations, 4), np.float32)
     features[:] = _FLAT_PATCH
@@ -121,13 +120,16 @@ def _measure(spectrum: Spectrum, scale: int, windows: Windows) -> np.ndarray:
     """The four features of `_FLAT_PATCH`, shaped (rows, columns, orientations, 4)."""
     bands = ScaleBands(spectrum, scale)
 
-    def measure(k: int) -> np.ndarray:
+    def measure(k: int) -> tuple[np.ndarray, np.ndarray]:
         raw = bands.raw(spectrum, k)
-        energy = windows.moments(torch.as_tensor(raw).cpu().numpy()).mean_square()
-        moments = windows.moments(bands.normalized(raw))
-        rho, spread = moments.correlation(flat_level(scale)), np.sqrt(moments.mean_square())
-        shape = np.interp(moments.mean_magnitude() / spread.clip(min=1e-20), _MAGNITUDES, _SHAPES)
-        features = np.stack([shape, spread, np.log(energy + _QUIETEST**2) / 2, rho], axis=-1)
-        return np.where(np.isnan(rho)[..., None], _FLAT_PATCH, features)
+        before = windows.sums(raw if isinstance(raw, np.ndarray) else raw.cpu().numpy())
+        return before, windows.sums(bands.normalized(raw))
 
-    return np.stack(bands.map(measure), axis=2)
+    before, after = (
+        WindowMoments(np.stack(sums, axis=3)) for sums in zip(*bands.map(measure), strict=True)
+    )
+    rho, spread = after.correlation(flat_level(scale)), np.sqrt(after.mean_square())
+    shape = np.interp(after.mean_magnitude() / spread.clip(min=1e-20), _MAGNITUDES, _SHAPES)
+    log_energy = np.log(before.mean_square() + _QUIETEST**2) / 2
+    features = np.stack([shape, spread, log_energy, rho], axis=-1)
+    return np.where(np.isnan(rho)[..., None], _FLAT_PATCH, features)

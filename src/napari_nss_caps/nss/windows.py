@@ -50,15 +50,15 @@ class Windows:
         self._layout = (np.ascontiguousarray(blocks).view(np.uint8), vertical, cuts, *spans)
         self._shape = (len(rows.starts), _SUMS, len(columns.starts))
 
-    def moments(self, band: np.ndarray) -> "WindowMoments":
-        """Sum the pairs of `band` in every window."""
+    def sums(self, band: np.ndarray) -> np.ndarray:
+        """Sum the pairs of `band` in every window, for `WindowMoments`."""
         sums = np.zeros(self._shape, np.float32)
         _window_sums(band, *self._layout, sums)
-        return WindowMoments(sums.transpose(1, 0, 2))
+        return sums.transpose(1, 0, 2)
 
 
 class WindowMoments:
-    """Moments of the `n` pairs in each window of one band; results are (rows, columns)."""
+    """Moments of the `n` pairs in each window, from sums shaped (kinds, rows, columns, ...)."""
 
     def __init__(self, sums: np.ndarray) -> None:
         self.n = sums[_N]

@@ -58,7 +58,8 @@ def _set_data(layer: Layer, made: LayerTuple) -> None:
     if "features" in options:
         layer.features = options["features"]
     if "contrast_limits" in options:
-        layer.contrast_limits_range = options["contrast_limits"]
+        with layer.events.contrast_limits.blocker():  # Or the colour bar is laid out twice.
+            layer.contrast_limits_range = options["contrast_limits"]
         layer.contrast_limits = options["contrast_limits"]
     elif isinstance(layer, Image) and layer.dtype != np.uint8:
         layer.reset_contrast_limits_range("data")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from napari_nss_caps.core.device import DeviceLike, resolve_device
 from napari_nss_caps.core.files import PathLike
@@ -109,7 +110,8 @@ def _write_figures(
     pictures = {}
     for name, draw in track(FIGURES.items(), progress, "Drawing figures"):
         figure, png = draw(statistics), io.BytesIO()
-        figure.savefig(png, format="png", dpi=DPI)
+        figure.set_dpi(DPI)
+        FigureCanvasAgg(figure).print_png(png)  # savefig would draw it once more, for the layout.
         pictures[name] = png.getvalue()
         with folder.writing(f"{name}.{suffix}") as partial:
             if suffix == "png":
