@@ -1,6 +1,6 @@
-"""What one would run with torchvision and timm instead of `segment` and `estimate_depth`.
+"""What one would run with torchvision or transformers instead of `segment` and `estimate_depth`.
 
-Both see the picture at our working size and in our precision, and enlarge their result as we do.
+All see the picture at our working size and in our precision, and enlarge their result as we do.
 Their time does not depend on their weights, so none are loaded.
 """
 
@@ -22,8 +22,16 @@ def deeplab_labels(image: np.ndarray, device: str) -> tuple[np.ndarray, np.ndarr
     return labels.byte().cpu().numpy(), confidence.cpu().numpy()
 
 
+def depth_anything(image: np.ndarray, device: str) -> np.ndarray:
+    """One map from Depth Anything's smallest model, whose backbone is ours."""
+    with torch.inference_mode():
+        with _precision(device):
+            depth = _depth_anything(device)(_working(image, device)).predicted_depth
+        return F.interpolate(depth[None].float(), image.shape[:2], mode="bilinear")[0].cpu().numpy()
+
+
 def backbone_maps(image: np.ndarray, device: str) -> np.ndarray:
-    """Two maps from timm's DINOv2-S with no head at all: the least that a depth model needs."""
+    """Two maps from timm's DINOv2-S with no head at all: no depth, but the least that it needs."""
     with torch.inference_mode():
         with _precision(device):
             features = _dinov2(device).forward_intermediates(_working(image, device), 1)[1][0]
@@ -49,6 +57,14 @@ def _deeplab(device: str) -> torch.nn.Module:
     from torchvision.models.segmentation import deeplabv3_resnet101
 
     network = deeplabv3_resnet101(weights=None, weights_backbone=None)
+    return network.eval().to(device, memory_format=torch.channels_last)
+
+
+@functools.cache
+def _depth_anything(device: str) -> torch.nn.Module:
+    from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation
+
+    network = DepthAnythingForDepthEstimation(DepthAnythingConfig())
     return network.eval().to(device, memory_format=torch.channels_last)
 
 

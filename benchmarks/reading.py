@@ -5,13 +5,13 @@ that we would have at the floor: if we took only as long as the codec's serial s
 """
 
 import argparse
-import io
 import os
 import subprocess
 import sys
 import tempfile
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -98,16 +98,20 @@ def read_all(paths: list[Path]) -> list[np.ndarray]:
     return [future.result() for _, future in read_ahead(paths, our_read, lambda path: path)]
 
 
+def png_stream(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return b"".join(part for _, part in read_chunks(file, (b"IDAT",)))
+
+
 def codec_alone(path: Path) -> Callable[[], object]:
     """Decode JPEG's one stream, undo PNG's filters, or parse TIFF and take one core's strips."""
     content = path.read_bytes()
     if path.suffix == ".jpg":
         return partial(imagecodecs.jpeg8_decode, content)
     if path.suffix == ".png":
-        packed = b"".join(part for _, part in read_chunks(io.BytesIO(content), (b"IDAT",)))
         layout = Layout.unpack(content[16:29])
         layout = layout._replace(colour_type=layout.colour_type % 3)  # A palette's indices.
-        stored = assemble(layout, zlib.compress(zlib.decompress(packed), 0))
+        stored = assemble(layout, zlib.compress(zlib.decompress(png_stream(path)), 0))
         return partial(imagecodecs.png_decode, stored)
     return partial(tiff_alone, path, content)
 
@@ -122,16 +126,23 @@ def tiff_alone(path: Path, content: bytes) -> object:
         return [page.decode(content[at : at + size], number) for number, (at, size) in ours]
 
 
-def folder_floor(path: Path, count: int) -> Callable[[], object]:
-    """With files to spare, every core is busy with a codec: for PNG, ISA-L's and libpng's."""
-    steps = [codec_alone(path)]
-    if path.suffix == ".png":
-        with path.open("rb") as file:
-            packed = b"".join(part for _, part in read_chunks(file, (b"IDAT",)))
-        steps.append(partial(isal_zlib.decompress, packed))
-    if path.suffix == ".tif":
-        steps = [partial(tifffile.imread, path, maxworkers=1)]
-    return lambda: [step() is None for step in steps * (count // os.cpu_count())]
+def codec_on_every_core(paths: list[Path]) -> Callable[[], object]:
+    """Keep the pixels of files that are in memory already. PNG takes ISA-L's step and libpng's."""
+
+    def steps(path: Path) -> list[Callable[[], object]]:
+        if path.suffix == ".tif":
+            return [partial(tifffile.imread, path, maxworkers=1)]
+        inflating = (
+            [partial(isal_zlib.decompress, png_stream(path))] if path.suffix == ".png" else []
+        )
+        return [*inflating, codec_alone(path)]
+
+    def decode(files: list[list[Callable[[], object]]]) -> list[object]:
+        return [[step() for step in file][-1] for file in files]
+
+    files, cores = list(map(steps, paths)), os.cpu_count()
+    pool = ThreadPoolExecutor(cores)
+    return lambda: list(pool.map(decode, [files[core::cores] for core in range(cores)]))
 
 
 def time_files(folder: Path) -> None:
@@ -163,7 +174,8 @@ def time_folders(folder: Path) -> None:
                 os.link(one, path)
         # napari opens a folder as a lazy stack, which Dask reads on every core.
         calls = {"ours": partial(read_all, paths), "napari": partial(napari_read, paths[0].parent)}
-        ours, napari, floor = median_seconds(calls | {"floor": folder_floor(one, 500)}, 3).values()
+        calls["floor"] = codec_on_every_core(paths)
+        ours, napari, floor = median_seconds(calls, 3).values()
         print_ratio(f"500 files, {kind}", ours, "napari's reader", napari, floor=floor)
 
 
@@ -191,6 +203,13 @@ def write_anew(write: Callable[[Path, np.ndarray], object], path: Path, values: 
     write(path, values)
 
 
+def write_and_name(path: Path, content: bytes) -> None:
+    """The least that leaves no half-written file under its name."""
+    with open(f"{path}.partial", "wb") as file:
+        file.write(content)
+    os.replace(file.name, path)
+
+
 def time_writing(folder: Path) -> None:
     for width, height in SIZES:
         labels = mask(width, height)
@@ -205,8 +224,8 @@ def time_writing(folder: Path) -> None:
             }
             ours(folder / name, values, overwrite=True)
             content = (folder / name).read_bytes()
-            calls["floor"] = partial(write_anew, Path.write_bytes, folder / name, content)
-            mine, theirs, floor = median_seconds(calls, 3 if width > 2000 else 9).values()
+            calls["floor"] = partial(write_anew, write_and_name, folder / name, content)
+            mine, theirs, floor = median_seconds(calls, max(3, 9000 // width)).values()
             print_ratio(f"Write {name}, {width} x {height}", mine, peer_name, theirs, floor=floor)
 
 

@@ -3,25 +3,21 @@
 xvfb-run -a python benchmarks/speed.py          everything; on a desktop, leave out xvfb-run
 python benchmarks/speed.py --interface library --feature segment --size "500 files" --device cuda
 
-Each contender has a fresh process for each input. See docs/figures.md for what the columns mean.
+Contenders take turns, each in its own process. See docs/figures.md for what the columns mean.
 """
 
 import argparse
 import functools
 import itertools
-import json
-import os
-import subprocess
-import sys
+import math
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from speed_cases import FEATURES, FLOOR, OURS
 from speed_floors import FLOORS, IMPORTS
 from speed_inputs import FOLDERS, SIZES, write_input
+from speed_turns import CASES, Caller, Command, Contender, run, take_turns
 
 HERE = Path(__file__).parent
 COMMANDS = {
@@ -33,7 +29,7 @@ COMMANDS = {
 INTERFACES = {
     "library": list(FEATURES),
     "command": list(COMMANDS),
-    "widget": [feature for feature in FEATURES if feature not in ("read-png", "normalize")],
+    "widget": ["read-jpeg", "pyramid", "statistics", "maps", "depth", "depth-nss", "segment"],
 }
 START_UPS = {
     "Python alone": ["-c", "pass"],
@@ -50,52 +46,16 @@ SCALINGS = [
     ("50 files", "500 files", 12),
 ]
 """Pairs of inputs, and how many times as long the second may take."""
+_CLOSE = 2.4
+"""A case under this ratio is timed again, together with its floor."""
 
-
-@dataclass(frozen=True)
-class Timing:
-    cold: float | None
-    warm: float | None
-    megabytes: float
-
-    @property
-    def steady(self) -> float:
-        return self.warm or self.cold or 0.0
-
-
-def run(arguments: list[object], **environment: str) -> tuple[float, float, str]:
-    """The seconds, the peak megabytes and the output of a Python process."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as child:
-        output = child.stdout.read().decode()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3, output
-
-
-@functools.cache  # A widget's peer is the library's.
-def measure(interface: str, feature: str, name: str, path: Path, device: str) -> Timing:
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder)
-        if interface == "command" and name == OURS:
-            command = ["-m", "napari_nss_caps", *COMMANDS[feature], path, "--device", device]
-            # Compiling costs the same at every size.
-            empty = {"NUMBA_CACHE_DIR": str(out / "kernels"), "TRITON_CACHE_DIR": str(out / "gpu")}
-            cold = run([*command, "--out", out / "a"], **empty)[0] if path.stem == "64x64" else None
-            return Timing(cold, *run([*command, "--out", out / "b"])[:2])
-        case = [HERE / "speed_cases.py", interface, feature, name, path, device, out]
-        seconds, megabytes, output = run(case)
-    found = json.loads(output.splitlines()[-1])
-    if interface == "command":
-        return Timing(None, seconds + found["undone"], megabytes)
-    return Timing(found["cold"], found.get("warm"), megabytes)
+Case = tuple[str, str, str]
+"""An interface, a feature and a size."""
 
 
 def is_measured(interface: str, feature: str, size: str) -> bool:
-    if size == "1500x1000":
-        return interface == "library"
+    if size == "1500x1000":  # It is only for the table of growth.
+        return False
     if size not in FOLDERS:
         return True
     if interface == "widget" and size == "50 files":  # Paging is timed a page at a time.
@@ -103,57 +63,72 @@ def is_measured(interface: str, feature: str, size: str) -> bool:
     return feature == "read-jpeg" or feature in COMMANDS
 
 
+def contender(interface: str, feature: str, name: str, path: Path, device: str) -> Contender:
+    if interface == "command" and name == OURS:
+        command = "-m", "napari_nss_caps", *COMMANDS[feature], path, "--device", device, "--out"
+        return Command(*command, compiling=path.stem == "64x64")  # That costs the same at any size.
+    if interface == "command":
+        return Command(CASES, interface, feature, name, path, device)
+    in_viewer = interface == "widget" and (name == OURS or feature.startswith("read"))
+    return Caller("widget" if in_viewer else "library", feature, name, path, device)
+
+
 def peer_names(interface: str, feature: str, size: str) -> list[str]:
     another_job = (interface, feature) == ("widget", "statistics")  # The widget takes one channel.
-    if another_job or size in ("1500x1000", "50 files"):
+    if another_job or size == "50 files":
         return []
     return [name for name in FEATURES[feature] if name != OURS]
 
 
-def compare(
-    interface: str, feature: str, size: str, path: Path, device: str
-) -> tuple[Timing, Timing | None]:
-    """Print one row of the table, and give our timing and the fastest peer's."""
-    ours = measure(interface, feature, OURS, path, device)
-    row = [feature, size, duration(ours.cold), duration(ours.warm), f"{ours.megabytes:.0f}"]
-    same_job = interface != "widget" or feature.startswith("read")
-    names = peer_names(interface, feature, size)
-    peers = {
-        n: measure(interface if same_job else "library", feature, n, path, device) for n in names
-    }
-    peer = None
-    if peers:
-        name, peer = min(peers.items(), key=lambda item: item[1].steady)
-        colds = [timing.cold for timing in peers.values() if timing.cold]
-        cold = ratio(min(colds) / ours.cold) if colds and ours.cold else ""
-        row += [name, duration(peer.steady), f"{peer.megabytes:.0f}", cold]
-        row.append(ratio(peer.steady / ours.steady))
-    print(f"| {' | '.join(row + [''] * (10 - len(row)))} |", flush=True)
-    return ours, peer
-
-
-def floor(interface: str, feature: str, path: Path) -> dict[str, float]:
-    """The seconds of each step that cannot be left out, on the CPU."""
-    steps = {}
+def floor_steps(interface: str, feature: str, path: Path) -> dict[str, Contender]:
+    """Each step that cannot be left out, on the CPU."""
+    steps: dict[str, Contender] = {}
     if interface == "command":
         script = f"import gc, os; gc.disable(); import {IMPORTS[feature]}; os._exit(0)"
-        steps[f"import {IMPORTS[feature]}"] = sorted(run(["-c", script])[0] for _ in range(3))[1]
-    if feature in FLOORS:
-        steps[FLOORS[feature][0]] = measure("library", feature, FLOOR, path, "cpu").steady
+        steps["imports"] = Command("-c", script)
+    if interface == "widget" and feature.startswith("read"):
+        return {"libjpeg-turbo + drawing": Caller(interface, feature, FLOOR, path, "cpu")}
+    steps[FLOORS[feature][0]] = Caller("library", feature, FLOOR, path, "cpu")
     if interface == "widget":
-        steps["napari's drawing"] = measure(interface, feature, FLOOR, path, "cpu").steady
+        steps["drawing"] = Caller(interface, feature, FLOOR, path, "cpu")
     return steps
 
 
-def print_floors(slow: dict[tuple[str, str, str], tuple[float, float]], paths: dict) -> None:
-    columns = "Interface", "Feature", "Input", "Ratio", "Floor", "Its time", "Ratio at the floor"
-    print_heading("Under twice as fast", *columns)
-    for (interface, feature, size), (ours, peer) in slow.items():
-        steps = floor(interface, feature, paths[size])
-        least = sum(steps.values())
-        bound = [" + ".join(steps), duration(least), ratio(peer / least)] if steps else [""] * 3
-        cells = interface, feature, size, ratio(peer / ours), *bound
-        print(f"| {' | '.join(cells)} |", flush=True)
+def compare(case: Case, path: Path, device: str, slow_rows: list[list[str]]) -> float:
+    """Print one row of the table and give our seconds. Under 2x, also add to `slow_rows`."""
+    interface, feature, size = case
+    ours = contender(interface, feature, OURS, path, device)
+    peers = {name: contender(interface, feature, name, path, device) for name in peer_names(*case)}
+    take_turns([ours, *peers.values()])
+    name = min(peers, key=lambda name: peers[name].steady, default=None)
+    steps = {}
+    if name and device == "cpu" and peers[name].steady < _CLOSE * ours.steady:
+        steps = floor_steps(interface, feature, path)
+        take_turns([ours, peers[name], *steps.values()])
+    for each in (ours, *peers.values(), *steps.values()):
+        each.close()
+    row = [feature, size, duration(ours.cold), duration(ours.warm), f"{ours.megabytes:.0f}"]
+    if name:
+        peer, colds = peers[name], [each.cold for each in peers.values() if each.cold]
+        cold = ratio(min(colds) / ours.cold) if colds and ours.cold else ""
+        row += [name, duration(peer.steady), f"{peer.megabytes:.0f}", cold]
+        row.append(ratio(peer.steady / ours.steady))
+        if steps and peer.steady < 2 * ours.steady:
+            least = sum(step.steady for step in steps.values())
+            bounds = ratio(peer.steady / least), f"{least / ours.steady:.0%}"
+            slow_rows.append([*case, row[-1], " + ".join(steps), duration(least), *bounds])
+    print_row(*row, *[""] * (10 - len(row)))
+    return ours.steady
+
+
+def growth(feature: str, name: str, paths: dict[str, Path], device: str) -> dict[str, float]:
+    """The library's seconds on each picture, with the sizes taking turns."""
+    sizes = {size for *pair, _ in SCALINGS for size in pair} & SIZES.keys() & paths.keys()
+    callers = {size: Caller("library", feature, name, paths[size], device) for size in sizes}
+    take_turns(callers.values())
+    for caller in callers.values():
+        caller.close()
+    return {size: caller.steady for size, caller in callers.items()}
 
 
 def ratio(value: float) -> str:
@@ -166,17 +141,34 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def print_heading(title: str, *columns: str) -> None:
     print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
 
 
-def print_scaling(found: dict[tuple[str, str, str], Timing]) -> None:
+def print_growth(
+    found: dict[tuple[str, str], dict[str, float]], paths: dict[str, Path], device: str
+) -> None:
     limits = [f"{large} over {small} (at most {most:.3g})" for small, large, most in SCALINGS]
     print_heading("Growth", "Interface", "Feature", *limits)
-    for case in dict.fromkeys(key[:2] for key in found):
-        pairs = [[found.get((*case, size)) for size in sizes] for *sizes, _ in SCALINGS]
-        cells = [f"{b.steady / a.steady:.2f}" if a and b else "" for a, b in pairs]
-        print(f"| {' | '.join([*case, *cells])} |")
+    for (interface, feature), seconds in found.items():
+        if feature == "depth-headless":  # Our side of it is "depth".
+            continue
+        if interface == "library":
+            seconds |= growth(feature, OURS, paths, device)
+        cells = []
+        for small, large, most in SCALINGS:
+            times = seconds.get(large, 0) / seconds.get(small, math.inf)
+            cells.append(f"{times:.2f}" if times else "")
+            if times > most and interface == "library" and large in SIZES and device == "cpu":
+                least = growth(
+                    feature, FLOOR, {size: paths[size] for size in (small, large)}, device
+                )
+                cells[-1] += f" ({FLOORS[feature][0]}: {least[large] / least[small]:.0f})"
+        print_row(interface, feature, *cells)
 
 
 def main() -> None:
@@ -190,7 +182,8 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--seed", type=int, default=0, help="of the pictures")
     chosen = parser.parse_args()
-    found, slow = {}, {}
+    found: dict[tuple[str, str], dict[str, float]] = {}
+    slow_rows: list[list[str]] = []
     with tempfile.TemporaryDirectory() as root:
         # Written elsewhere, since a child's peak memory starts at its parent's.
         with ProcessPoolExecutor(1) as writer:
@@ -204,16 +197,17 @@ def main() -> None:
             features = [feature for feature in INTERFACES[interface] if feature in chosen.feature]
             for case in itertools.product([interface], features, chosen.size):
                 if is_measured(*case):
-                    found[case], peer = compare(*case, paths[case[2]], chosen.device)
-                    if peer and peer.steady < 2 * found[case].steady:
-                        slow[case] = found[case].steady, peer.steady
-        if chosen.device == "cpu":
-            print_floors(slow, paths)
-    print_scaling(found)
+                    seconds = compare(case, paths[case[2]], chosen.device, slow_rows)
+                    found.setdefault(case[:2], {})[case[2]] = seconds
+        columns = "Ratio", "Floor", "Its time", "Ratio at the floor", "Its share of our time"
+        print_heading("Under twice as fast", "Interface", "Feature", "Input", *columns)
+        for row in slow_rows:
+            print_row(*row)
+        print_growth(found, paths, chosen.device)
     if "start-up" in chosen.feature:
         print_heading("Start-up", "Process", "Time")
         for name, arguments in START_UPS.items():
-            print(f"| {name} | {duration(sorted(run(arguments)[0] for _ in range(3))[1])} |")
+            print_row(name, duration(sorted(run(arguments)[0] for _ in range(3))[1]))
     for script in SCRIPTS:
         if script in chosen.feature:
             print(f"\n### {script.title()}\n\n{run([HERE / f'{script}.py'])[2]}", flush=True)

@@ -1,10 +1,9 @@
 """The contenders of speed.py. Each runs in a process of its own, and imports only what it uses.
 
-python benchmarks/speed_cases.py INTERFACE FEATURE CONTENDER PATH DEVICE OUT
+python benchmarks/speed_cases.py INTERFACE FEATURE CONTENDER PATH DEVICE [OUT]
 """
 
 import json
-import os
 import statistics
 import sys
 import time
@@ -17,11 +16,10 @@ import numpy as np
 from speed_floors import FLOORS
 
 OURS, FLOOR = "ours", "floor"
-_WARM_SECONDS = 1.0
-_SLOW_SECONDS = 17.0
-"""A call that takes longer is made only once."""
+_TURN_SECONDS = 0.3
 _PEER_FILES = 4
 """Of a folder, a computing peer takes this many, and its time is scaled up."""
+_SCIPY = "pyrtools, SciPy"
 _SCIPY_PIXELS = 3_000_000
 """Of a larger picture, the SciPy peer takes this much likewise: 24 MP would need 17 GB."""
 
@@ -62,13 +60,17 @@ FEATURES: dict[str, dict[str, Contender]] = {
     },
     "statistics": {
         OURS: lambda image, device: nc().scene_statistics(image, device=device),
-        "pyrtools, SciPy": lambda image, _: scipy_peer().scene_statistics(image),
+        _SCIPY: lambda image, _: scipy_peer().scene_statistics(image),
     },
     "maps": {
         OURS: lambda image, device: nc().statistic_maps(image, device=device),
-        "pyrtools, SciPy": lambda image, _: scipy_peer().local_maps(image),
+        _SCIPY: lambda image, _: scipy_peer().local_maps(image),
     },
     "depth": {
+        OURS: lambda image, device: nc().estimate_depth(image, device=device),
+        "Depth Anything": lambda image, device: use("network_peers").depth_anything(image, device),
+    },
+    "depth-headless": {
         OURS: lambda image, device: nc().estimate_depth(image, device=device),
         "timm's backbone": lambda image, device: use("network_peers").backbone_maps(image, device),
     },
@@ -93,9 +95,10 @@ def library_call(
     """One call on a picture or on a whole folder, and the factor by which its time is scaled."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     if name == FLOOR:
+        if feature.startswith("read") and path.is_dir():
+            return use("reading").codec_on_every_core(files), 1
         jobs = [FLOORS[feature][1](file) for file in files[:_PEER_FILES]]
-        cores = os.cpu_count() if path.is_dir() and feature.startswith("read") else 1
-        return lambda: [job() for job in jobs], len(files) / len(jobs) / cores
+        return lambda: [job() for job in jobs], len(files) / len(jobs)
     contender = FEATURES[feature][name]
     if feature.startswith("read"):
         if path.is_dir() and name == OURS:
@@ -107,14 +110,15 @@ def library_call(
     else:
         images = [np.load(path.with_suffix(".npy"))]
     images[0], factor = _affordable(images[0], name)
-    inputs = images
+    inputs, remembered = images, feature in ("depth", "depth-headless", "segment")
     if feature in ("pyramid", "normalize"):
         inputs = [image[..., 1].astype(np.float32) for image in images]
         if device == "cuda" and name in (OURS, "plenoptic"):  # Or only the copying would be timed.
             inputs = [use("torch").from_numpy(plane).cuda() for plane in inputs]
 
     def call() -> Any:
-        images[0][:8] += 1  # So that no remembered pass of a backbone is used.
+        if remembered:  # A backbone keeps its last pass.
+            images[0][:8] += 1
         if path.is_dir() and name == OURS and feature in _BATCHES:
             return _BATCHES[feature](inputs, device)
         for given in inputs:
@@ -128,7 +132,7 @@ def library_call(
 
 def _affordable(image: np.ndarray, name: str) -> tuple[np.ndarray, float]:
     """The part of a picture that a contender takes, and the factor that scales its time."""
-    part = image[: _SCIPY_PIXELS // image.shape[1]] if name == "pyrtools, SciPy" else image
+    part = image[: _SCIPY_PIXELS // image.shape[1]] if name == _SCIPY else image
     return part, len(image) / len(part)
 
 
@@ -136,7 +140,7 @@ def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> f
     """A peer as a user's script: read, compute, save. Gives the seconds that it left undone."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     seconds, factor = [], 1.0
-    if name == "pyrtools, SciPy":
+    if name == _SCIPY:
         use("pyrtools"), scipy_peer()  # Or their import would be scaled up too.
     for file in files[:_PEER_FILES]:
         start = time.perf_counter()
@@ -153,35 +157,32 @@ def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> f
     return statistics.median(seconds) * (factor * len(files) - len(seconds))
 
 
-def cold_and_warm(call: Callable[[], Any], scale: float) -> dict[str, float]:
-    """Seconds of the first call, imports included, and the median of later ones."""
+def serve(call: Callable[[], Any], scale: float) -> None:
+    """Print the first call's seconds and `scale`, and then a turn's for each line that comes in."""
 
     def timed() -> float:
         start = time.perf_counter()
         call()
         return time.perf_counter() - start
 
-    cold, later = timed(), []
-    if cold > _SLOW_SECONDS:
-        return {"cold": cold * scale}
-    while sum(later) < _WARM_SECONDS or (len(later) < 3 and sum(later) < 3 * _WARM_SECONDS):
-        later.append(timed())
-    warm = statistics.median(later)
-    return {"cold": cold + warm * (scale - 1), "warm": warm * scale}
+    print(json.dumps([timed(), scale]), flush=True)
+    for _ in sys.stdin:
+        times, end = [], time.perf_counter() + _TURN_SECONDS
+        while time.perf_counter() < end:
+            times.append(timed())
+        print(json.dumps(times), flush=True)
 
 
-def main(interface: str, feature: str, name: str, given: str, device: str, out: str) -> None:
+def main(interface: str, feature: str, name: str, given: str, device: str, out: str = "") -> None:
     path = Path(given).with_suffix(".png") if feature == "read-png" else Path(given)
     if interface == "command":
-        found = {"undone": script_run(feature, name, path, device, Path(out))}
+        print(json.dumps([script_run(feature, name, path, device, Path(out))]))
     elif interface == "widget":
         calls = use("widget_calls")
         make = {OURS: calls.our_call, FLOOR: calls.showing_alone}.get(name, calls.builtin_call)
-        files = len(list(path.iterdir())) if path.is_dir() else 1
-        found = cold_and_warm(make(feature, path), files)
+        serve(make(feature, path), len(list(path.iterdir())) if path.is_dir() else 1)
     else:
-        found = cold_and_warm(*library_call(feature, name, path, device))
-    print(json.dumps(found), flush=True)
+        serve(*library_call(feature, name, path, device))
 
 
 if __name__ == "__main__":

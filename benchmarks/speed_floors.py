@@ -7,7 +7,6 @@ import functools
 from collections.abc import Callable
 from importlib import import_module as use
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,38 +17,52 @@ def _codec(path: Path) -> Job:
     return use("reading").codec_alone(path)
 
 
-def _ffts(path: Path) -> Job:
-    """Those of the mirrored domain, in the fastest library, and one product for each band."""
-    cv2, shape = use("cv2"), _image(path).shape[:2]
+def band_stacks(shape: tuple[int, ...]) -> list[np.ndarray]:
+    """For each scale of a mirrored pyramid, its real bands as complex ones half as wide."""
     scales = use("napari_nss_caps.nss.names").checked_scales(shape, None)
     height, width = use("napari_nss_caps.nss.borders").extended_shape(shape, scales, "reflect")
     # The finest scale's stack also holds the image itself and the highpass.
     counts = [10] + [8] * (scales - 1)
-    stacks = [np.zeros((n, height >> s, width >> s + 1, 2), "f4") for s, n in enumerate(counts)]
-    return lambda: [
-        cv2.dft(band, band, cv2.DFT_INVERSE)
-        for stack in stacks
-        for band in np.multiply(stack, stack, out=stack)
-    ]
+    return [np.full((n, height >> s, width >> s + 1, 2), 0, "f4") for s, n in enumerate(counts)]
+
+
+def _ffts(path: Path) -> Job:
+    """Those of one channel, in the fastest library and on every core, and a product for each."""
+    cv2, stacks = use("cv2"), band_stacks(_image(path).shape[:2])
+    map_threads = use("napari_nss_caps.core.kernels").map_threads
+
+    def transform(stack: np.ndarray) -> None:
+        for band in np.multiply(stack, stack, out=stack):
+            cv2.dft(band, band, cv2.DFT_INVERSE)
+
+    if stacks[0].size < 1e6:  # Threads would only queue for the GIL.
+        return lambda: [transform(stack) for stack in stacks]
+    return lambda: map_threads(transform, [band[None] for s in stacks for band in s], 10**6)
+
+
+def _copy(path: Path) -> Job:
+    return _image(path)[..., 1].astype(np.float32).copy
 
 
 @functools.cache
 def _backbone_arithmetic() -> Job:
-    """DINOv2-S's matrix products and softmax at the working size, into buffers that exist."""
+    """DINOv2-S's products, exponentials and norms at the working size, in their quickest forms."""
     torch = use("torch")
+    use("napari_nss_caps.core.heap").keep_freed_memory()
     dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    tokens = 973
+    tokens, onednn = 973, torch.ops.mkldnn
 
-    def product(rows: int, inner: int, columns: int) -> Any:
-        shapes = (rows, inner), (inner, columns), (rows, columns)
-        first, second, out = (torch.rand(shape, dtype=dtype) for shape in shapes)
-        return functools.partial(torch.mm, first, second, out=out)
+    def linear(inner: int, outer: int, then: str = "none") -> Job:
+        x, weight = (torch.randn(rows, inner, dtype=dtype) for rows in (tokens, outer))
+        packed = onednn._reorder_linear_weight(weight)
+        return lambda: onednn._linear_pointwise(x, packed, None, then, [], "none").shape
 
-    linear = [product(tokens, *sides) for sides in ((384, 1152), (384, 384), (384, 1536))]
-    linear.append(product(tokens, 1536, 384))
-    ask, answer = product(tokens, 64, tokens), product(tokens, tokens, 64)
-    head = [ask, lambda: torch.softmax(ask.keywords["out"], 1, out=answer.args[0]), answer]
-    return lambda: [step() for step in 12 * (linear + 6 * head)]
+    x, part = torch.randn(tokens, 384), torch.randn(tokens, 64, dtype=dtype) / 8
+    weights, answer = torch.empty(tokens, tokens, dtype=dtype), torch.empty_like(part)
+    steps = [linear(384, 1152), linear(384, 384), linear(384, 1536, "gelu"), linear(1536, 384)]
+    steps += 2 * [lambda: torch.layer_norm(x, [384]).shape]
+    steps += 6 * [lambda: torch.mm(torch.mm(part, part.T, out=weights).exp2_(), part, out=answer)]
+    return lambda: [step() for step in 12 * steps]
 
 
 def _resizing(path: Path) -> Job:
@@ -66,14 +79,18 @@ FLOORS: dict[str, tuple[str, Callable[[Path], Job]]] = {
     "read-jpeg": ("libjpeg-turbo", _codec),
     "read-png": ("libpng's unfiltering", _codec),
     "pyramid": ("FFTs", _ffts),
+    "normalize": ("a copy", _copy),
+    "statistics": ("FFTs", _ffts),
+    "maps": ("FFTs", _ffts),
+    "depth-headless": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
     "depth": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
     "segment": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
     "depth-nss": ("resizing", _resizing),
 }
 IMPORTS = {
-    "statistics": "torch, numba",
+    "statistics": "torch, numba, scipy.fft, pandas, matplotlib.figure",
     "depth-nss": "torch, numba",
     "depth": "torch",
     "segment": "torch",
 }
-"""What a command cannot compute without."""
+"""What a command cannot do its job without."""

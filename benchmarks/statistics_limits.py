@@ -14,14 +14,12 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import scipy.fft
-import scipy_peer
 import torch
 from scenes import tiled_scene
+from speed_floors import band_stacks
 from timing import median_seconds
 
 import napari_nss_caps as nc
-from napari_nss_caps.nss.borders import extended_shape
-from napari_nss_caps.nss.filters import level_shape
 
 INVERSES: dict[str, Callable[[np.ndarray], object]] = {
     "OpenCV": lambda stack: [cv2.dft(each, each, cv2.DFT_INVERSE) for each in stack],
@@ -30,38 +28,23 @@ INVERSES: dict[str, Callable[[np.ndarray], object]] = {
 }
 
 
-def fft_seconds(stacks: list[tuple[int, int, int]], repeats: int) -> dict[str, float]:
-    """Time each library alone on stacks of real bands, as complex ones half as wide."""
-    arrays = [np.full((*shape[:2], shape[2] // 2, 2), 0, np.float32) for shape in stacks]
-    return {
-        name: median_seconds({name: lambda f=inverse: [*map(f, arrays)]}, repeats)[name]
-        for name, inverse in INVERSES.items()
-    }
+def fft_seconds(stacks: list[np.ndarray], repeats: int) -> dict[str, float]:
+    """Time each library alone on `band_stacks`."""
+    return median_seconds({n: lambda f=f: [*map(f, stacks)] for n, f in INVERSES.items()}, repeats)
 
 
 def ffts() -> None:
-    """Print the FFTs' share of a small pyramid, and their growth from 1080p to 24 megapixels."""
+    """Print the time of a small pyramid's FFTs, and of one band at 1080p and at 24 megapixels."""
     torch.set_num_threads(1)
-    x, domain = torch.rand(64, 64), extended_shape((64, 64), 4, "reflect")
-    peer = median_seconds({"peer": lambda: scipy_peer.plenoptic_pyramid(x)}, 200)["peer"]
-    # The finest scale's stack also holds the image itself and the highpass.
-    stacks = [(8 if scale else 10, *level_shape(domain, scale)) for scale in range(4)]
-    for name, seconds in fft_seconds(stacks, 200).items():
-        print(f"64 x 64: {name}'s FFTs take {seconds * 1e6:.0f} us, plenoptic {peer * 1e6:.0f} us")
-    small, large = (
-        fft_seconds([(1, *extended_shape(shape, 5, "reflect"))], repeats)
-        for shape, repeats in (((1080, 1920), 15), ((4000, 6000), 3))
-    )
-    for name in INVERSES:
+    cases = {
+        "All FFTs of 64 x 64": fft_seconds(band_stacks((64, 64)), 200),
+        "One band of 1920 x 1080": fft_seconds([band_stacks((1080, 1920))[0][:1]], 15),
+        "One band of 6000 x 4000": fft_seconds([band_stacks((4000, 6000))[0][:1]], 5),
+    }
+    for case, times in cases.items():
         print(
-            f"One band in {name}: {small[name] * 1e3:.1f} ms at 1080p, {large[name] * 1e3:.0f} ms "
-            f"at 24 megapixels, {large[name] / small[name]:.0f}x for 11.6x the pixels"
+            case, *(f"{name} {seconds * 1e3:.3g} ms" for name, seconds in times.items()), sep=", "
         )
-    one, other = (
-        median_seconds({"copy": np.ones(shape, np.float32).copy}, 9)["copy"]
-        for shape in ((1080, 1920), (4000, 6000))
-    )
-    print(f"A bare copy: {one * 1e3:.2f} ms and {other * 1e3:.1f} ms, {other / one:.0f}x")
 
 
 def panorama() -> None:

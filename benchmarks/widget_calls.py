@@ -5,9 +5,11 @@ import itertools
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import napari
 from qtpy.QtCore import QEventLoop
 from qtpy.QtTest import QTest
@@ -58,26 +60,32 @@ def builtin_call(_feature: str, path: Path) -> Call:
 
 
 def showing_alone(feature: str, path: Path) -> Call:
-    """Hand napari the finished arrays of `feature` again."""
+    """Hand napari the codec's pixels, or show the finished arrays and plots of `feature` again."""
     viewer = new_viewer()
+    if feature not in WIDGET_OF_FEATURE and path.is_file():
+        decode = partial(imagecodecs.jpeg8_decode, path.read_bytes())
+        return _replacing(viewer, lambda: viewer.add_image(decode()))
+    from napari_nss_caps.plugin.widgets.plot import Plot  # Not earlier: it is part of a cold run.
+
     _our_call(viewer, feature, path)()
+    plots = []
     for widget in viewer.window.dock_widgets.values():
+        plots += [plot for plot in widget.findChildren(Plot) if plot.isVisible()]
         if hasattr(widget, "automatic"):
             widget.automatic.setChecked(False)
-    reads = feature not in WIDGET_OF_FEATURE
-    layers = list(viewer.layers)[0 if reads or path.is_dir() else 1 :]
-    page = int(path.is_dir())  # A new page is painted before its results.
+    image, *results = viewer.layers
 
     def show() -> None:
-        if reads and path.is_file():
-            viewer.layers.clear()
-            viewer.add_image(layers[0].data)
+        if path.is_dir():  # A new page is painted before its results.
+            image.data = image.data
             repaint()
-            return
-        for shown in filter(None, (layers[:page], layers[page:])):
-            for layer in shown:
-                layer.data = layer.data
-            repaint()
+        for layer in results:
+            layer.data = layer.data
+            if hasattr(layer, "contrast_limits"):
+                layer.contrast_limits = layer.contrast_limits
+        for plot in plots:
+            plot.show_drawing(plot.drawer)
+        repaint()
 
     return show
 
@@ -133,17 +141,21 @@ def _paging(viewer: napari.Viewer, feature: str, folder: Path) -> Call:
 
 
 def _opening(viewer: napari.Viewer, path: Path, plugin: str) -> Call:
-    """Each call replaces the layers of the last, as a canvas draws every layer that it has."""
     folder = tempfile.TemporaryDirectory()
-    QTest.qWait(200)
-    gc.freeze()  # Or napari's garbage collection on removing a layer would be most of the time.
     if path.is_file():  # Both readers claim the names of VOC's files.
         shutil.copy(path, Path(folder.name, "2012_000001").with_suffix(path.suffix))
     files = itertools.cycle(sorted((path if path.is_dir() else Path(folder.name)).iterdir()))
+    return _replacing(viewer, lambda _kept=folder: viewer.open(next(files), plugin=plugin))
 
-    def call(_kept: object = folder) -> None:
+
+def _replacing(viewer: napari.Viewer, add: Callable[[], object]) -> Call:
+    """Each call replaces the layers of the last, as a canvas draws every layer that it has."""
+    QTest.qWait(200)
+    gc.freeze()  # Or napari's garbage collection on removing a layer would be most of the time.
+
+    def call() -> None:
         viewer.layers.clear()
-        viewer.open(next(files), plugin=plugin)
+        add()
         repaint()
 
     return call
