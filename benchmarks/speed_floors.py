@@ -45,19 +45,20 @@ def _copy(path: Path) -> Job:
 
 
 @functools.cache
-def _backbone_arithmetic() -> Job:
+def _backbone_arithmetic(thumbnail_tokens: int = 0) -> Job:
     """DINOv2-S's products, exponentials and norms at the working size, in their quickest forms."""
     torch = use("torch")
     use("napari_nss_caps.core.heap").keep_freed_memory()
     dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     tokens, onednn = 973, torch.ops.mkldnn
+    all_tokens = tokens + thumbnail_tokens
 
     def linear(inner: int, outer: int, then: str = "none") -> Job:
-        x, weight = (torch.randn(rows, inner, dtype=dtype) for rows in (tokens, outer))
+        x, weight = (torch.randn(rows, inner, dtype=dtype) for rows in (all_tokens, outer))
         packed = onednn._reorder_linear_weight(weight)
         return lambda: onednn._linear_pointwise(x, packed, None, then, [], "none").shape
 
-    x, part = torch.randn(tokens, 384), torch.randn(tokens, 64, dtype=dtype) / 8
+    x, part = torch.randn(all_tokens, 384), torch.randn(tokens, 64, dtype=dtype) / 8
     weights, answer = torch.empty(tokens, tokens, dtype=dtype), torch.empty_like(part)
     steps = [linear(384, 1152), linear(384, 384), linear(384, 1536, "gelu"), linear(1536, 384)]
     steps += 2 * [lambda: torch.layer_norm(x, [384]).shape]
@@ -84,7 +85,8 @@ FLOORS: dict[str, tuple[str, Callable[[Path], Job]]] = {
     "maps": ("FFTs", _ffts),
     "depth-headless": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
     "depth": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
-    "segment": ("the backbone's arithmetic", lambda _: _backbone_arithmetic()),
+    # Four thumbnails tell which way is up.
+    "segment": ("the backbone's arithmetic", lambda _: _backbone_arithmetic(4 * 101)),
     "depth-nss": ("resizing", _resizing),
 }
 IMPORTS = {
