@@ -5,7 +5,7 @@ import timm
 import torch
 
 from napari_nss_caps.core import backbones
-from napari_nss_caps.core.dinov2_cpu import attend
+from napari_nss_caps.core.attention import attend, attend_in_base_two
 from napari_nss_caps.core.downloads import pretrained_weights
 from napari_nss_caps.core.upsampling import GuidedUpsampler
 
@@ -68,4 +68,11 @@ def test_cpu_attention_agrees_with_torch_even_where_its_weights_would_overflow(s
     expected = torch.nn.functional.scaled_dot_product_attention(
         query, key, value, scale=math.log(2)
     )
-    torch.testing.assert_close(attend(query, key, value), expected, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(
+        attend_in_base_two(query, key, value), expected, atol=1e-3, rtol=1e-3
+    )
+
+
+def test_attention_in_bfloat16_is_near_that_of_float32():
+    parts = torch.randn(3, 2, 6, 101, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
+    torch.testing.assert_close(attend(*parts).float(), attend(*parts.float()), atol=0.02, rtol=0.02)

@@ -7,6 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from napari_nss_caps.core.attention import attend
+
 PATCH = 14
 WIDTH = 384
 BLOCKS = (2, 5, 8, 9, 10, 11)
@@ -25,7 +27,7 @@ class Dinov2(nn.Module):
         self.cls_token = nn.Parameter(torch.empty(1, 1, WIDTH))
         self.pos_embed = nn.Parameter(torch.empty(1, 1 + _TRAINED_GRID**2, WIDTH))
         self.patch_embed = nn.ModuleDict({"proj": nn.Conv2d(3, WIDTH, PATCH, PATCH)})
-        self.blocks = nn.ModuleList(Block() for _ in range(_DEPTH))
+        self.blocks = nn.ModuleList(_Block() for _ in range(_DEPTH))
         self.norm = nn.LayerNorm(WIDTH, _EPSILON)
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
@@ -52,9 +54,7 @@ class Dinov2(nn.Module):
             return (across @ rows.view(-1, _TRAINED_GRID, WIDTH)).flatten(0, 1)
 
 
-class Block(nn.Module):
-    """Attention, and then a perceptron, each added to the tokens (B, N, C)."""
-
+class _Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.norm1, self.norm2 = (nn.LayerNorm(WIDTH, _EPSILON) for _ in range(2))
@@ -68,7 +68,7 @@ class Block(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         asked = self.attn["qkv"](self.norm1(x)).unflatten(2, (3, HEADS, -1))
-        answer = F.scaled_dot_product_attention(*asked.permute(2, 0, 3, 1, 4))
-        x = x.addcmul(self.attn["proj"](answer.transpose(1, 2).flatten(2)), self.ls1["gamma"])
+        answer = attend(*asked.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
+        x = x.addcmul(self.attn["proj"](answer), self.ls1["gamma"])
         hidden = torch.ops.aten.gelu_(self.mlp["fc1"](self.norm2(x)))
         return x.addcmul(self.mlp["fc2"](hidden), self.ls2["gamma"])
