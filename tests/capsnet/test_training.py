@@ -78,6 +78,12 @@ def test_two_processes_under_torchrun_train_one_model(trained, shapes_folder, sh
     assert (nc.segment(image, tmp_path / "model.safetensors").labels == labels).mean() > 0.93
 
 
+def test_a_processor_without_bfloat16_trains_too(trained, shapes_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_nss_caps.core.precision.has_fast_bfloat16", lambda device: False)
+    run("train", "segment", shapes_folder, "--out", tmp_path, *SHORT, "--cache", trained / "cache")
+    assert (tmp_path / "model.safetensors").exists()
+
+
 def test_fine_tuning_moves_a_copy_of_the_backbone(shapes_folder, shapes, tmp_path, monkeypatch):
     monkeypatch.setattr("napari_nss_caps.capsnet.training._BATCH", 1)
     monkeypatch.setattr("napari_nss_caps.capsnet.training._CALIBRATION_BATCHES", 1)

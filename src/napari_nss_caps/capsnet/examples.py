@@ -10,6 +10,7 @@ from napari_nss_caps.capsnet.heads import guide_image, head_inputs
 from napari_nss_caps.capsnet.views import VIEW_CELLS, draw_view
 from napari_nss_caps.core.backbones import frozen_features
 from napari_nss_caps.core.feature_cache import FeatureCache, Tensors, fingerprint
+from napari_nss_caps.core.precision import product_dtype
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.datasets.voc import VOCDataset
 
@@ -33,7 +34,7 @@ class CachedViews:
         device: torch.device,
         progress: Progress | None = None,
     ) -> None:
-        self._backbone, self._views = backbone, views
+        self._backbone, self._views, self._dtype = backbone, views, product_dtype(device)
         # Odd numbers are tilted. A view does not depend on the run's seed, so runs share a cache.
         numbers = range(0, views) if tilt else range(0, 2 * views, 2)
         contents = _content_keys(dataset, members)
@@ -65,7 +66,7 @@ class CachedViews:
         labels, guide, *maps = (
             torch.stack(p).permute(0, 3, 1, 2) for p in zip(*crops, strict=True)
         )
-        return [labels[:, 0], guide / 255, *maps]
+        return [labels[:, 0], guide / 255, *(part.to(self._dtype) for part in maps)]
 
 
 class FreshViews:

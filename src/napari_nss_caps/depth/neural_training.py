@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from napari_nss_caps.core.precision import has_fast_bfloat16
+from napari_nss_caps.core.precision import product_dtype
 from napari_nss_caps.core.progress import Progress
 from napari_nss_caps.core.training import Schedule, optimize
 from napari_nss_caps.depth import losses
@@ -70,7 +70,7 @@ class HeadTrainer:
         """Train a new head, or resume one from `checkpoints`."""
         chances = self._chances()
         some = np.random.default_rng(0).choice(self.chosen, 128, p=chances)
-        dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+        dtype = product_dtype(device)
         sample = torch.cat([self.cells(i, config, dtype)[::3, ::3].flatten(0, 1) for i in some])
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(schedule.seed)
