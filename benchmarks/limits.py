@@ -54,10 +54,10 @@ def pfm(path: Path) -> None:
 
 
 FORMATS: dict[str, tuple[str, Callable[[Path], object]]] = {
-    "jpg": ("read_image", encoded(imagecodecs.jpeg8_encode)),
+    "jpg": ("read_image", encoded(imagecodecs.jpeg_encode)),
     "cmyk.jpg": (
         "read_image",
-        encoded(imagecodecs.jpeg8_encode, 4, colorspace="CMYK", outcolorspace="YCCK"),
+        encoded(imagecodecs.jpeg_encode, 4, colorspace="CMYK", outcolorspace="YCCK"),
     ),
     "png": (
         "read_image",

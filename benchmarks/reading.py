@@ -107,7 +107,7 @@ def codec_alone(path: Path) -> Callable[[], object]:
     """Decode JPEG's one stream, undo PNG's filters, or parse TIFF and take one core's strips."""
     content = path.read_bytes()
     if path.suffix == ".jpg":
-        return partial(imagecodecs.jpeg8_decode, content)
+        return partial(imagecodecs.jpeg_decode, content)
     if path.suffix == ".png":
         layout = Layout.unpack(content[16:29])
         layout = layout._replace(colour_type=layout.colour_type % 3)  # A palette's indices.

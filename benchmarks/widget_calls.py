@@ -63,7 +63,7 @@ def showing_alone(feature: str, path: Path) -> Call:
     """Hand napari the codec's pixels, or show the finished arrays and plots of `feature` again."""
     viewer = new_viewer()
     if feature not in WIDGET_OF_FEATURE and path.is_file():
-        decode = partial(imagecodecs.jpeg8_decode, path.read_bytes())
+        decode = partial(imagecodecs.jpeg_decode, path.read_bytes())
         return _replacing(viewer, lambda: viewer.add_image(decode()))
     from napari_nss_caps.plugin.widgets.plot import Plot  # Not earlier: it is part of a cold run.
 

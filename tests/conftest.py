@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from skimage import data
 
+# A stalled hub should fail a test, and the client overflows on a timeout of over 24 days.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
+
 
 @pytest.fixture(scope="session")
 def data_root():

@@ -124,8 +124,7 @@ def test_tiff_whose_pages_run_in_a_circle(put, photo):
     content = bytearray(put("a.tif", photo).read_bytes())
     link = 8 + 2 + 12 * content[8]  # Behind the first page's tags.
     content[link : link + 4] = (8).to_bytes(4, "little")
-    with pytest.raises(InputError, match=r"a.tif"):
-        read_image(put("a.tif", bytes(content)))
+    np.testing.assert_array_equal(read_image(put("a.tif", bytes(content))), photo)
 
 
 def test_any_name_and_a_wrong_extension(put, photo):

@@ -113,7 +113,7 @@ def test_panorama_past_pillows_limit_opens_without_changing_it(put, png_file, su
     if suffix == "tif":
         tifffile.imwrite(path := put("a.tif", ""), pixels, compression="zstd")
     elif suffix == "jpg":
-        path = put("a.jpg", bytes(imagecodecs.jpeg8_encode(pixels)))
+        path = put("a.jpg", bytes(imagecodecs.jpeg_encode(pixels)))
     else:
         path = put("a.png", png_file(5000, 40_000, bytes(5000 * 40_001)))
     assert read_image(path).shape == pixels.shape

@@ -42,7 +42,8 @@ def test_files_that_matlab_wrote():
         if matlab.matfile_version(path)[0] != 1:
             continue
         variables = list_variables(path)
-        assert {name for name, *_ in whosmat(path)} - {"__function_workspace__"} <= {*variables}
+        if "matlabstring" not in path.name:  # SciPy cannot list MATLAB's strings.
+            assert {name for name, *_ in whosmat(path)} - {"__function_workspace__"} <= {*variables}
         for name, (shape, kind) in variables.items():
             if name and len(shape) == 2 and kind == "double":
                 np.testing.assert_array_equal(read_mat(path, [name]), loadmat(path)[name])

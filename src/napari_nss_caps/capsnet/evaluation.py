@@ -138,4 +138,4 @@ class _Tally:
     def calibration_error(self) -> float:
         if not self._upright:
             return np.nan
-        return metrics.calibration_error(self._excess_confidence, self._confusion.sum())
+        return metrics.calibration_error(self._excess_confidence, int(self._confusion.sum()))

@@ -98,7 +98,7 @@ class SegmentationModel(nn.Module):
         """Write the model as a .safetensors file, which `segment(model=path)` takes."""
         write_model(path, _KIND, *self._stored(), overwrite=overwrite)
 
-    def finish(self) -> "SegmentationModel":
+    def finish(self) -> SegmentationModel:
         """End training. Weights are rounded as `save` rounds them, so saving changes no result."""
         self.load_state_dict(self._stored()[1])
         return self.eval().requires_grad_(False)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def run_batch(
-    paths: Iterable[Path], pipeline: "Pipeline[Any]", out: Path, progress: Progress
+    paths: Iterable[Path], pipeline: Pipeline[Any], out: Path, progress: Progress
 ) -> None:
     """Run `pipeline` on each photograph in `paths`. The folder `out` is not searched for input.
 

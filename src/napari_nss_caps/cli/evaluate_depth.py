@@ -54,7 +54,7 @@ def evaluate_depth(
     from napari_nss_caps.report.depth_figures import comparison_figure
     from napari_nss_caps.report.saving import save_figure
 
-    def report(name: str, table: "pd.DataFrame") -> None:
+    def report(name: str, table: pd.DataFrame) -> None:
         write_table(out / name, table, overwrite=overwrite)
         typer.echo(f"{out / name}\n{table.round(3).to_string(index=False, na_rep='')}\n")
 

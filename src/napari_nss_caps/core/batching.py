@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 
 from napari_nss_caps.core.gpu_memory import in_smaller_pieces
 from napari_nss_caps.core.progress import Progress, announce
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _GPU_BATCH = 256
 """Large, because only pictures of one shape can share a pass."""
@@ -22,7 +18,7 @@ def batch_size(device: torch.device) -> int:
     return 1 if device.type == "cpu" else _GPU_BATCH
 
 
-def map_batches(
+def map_batches[Item, Result](
     work: Callable[[Sequence[Item]], list[Result]],
     items: Sequence[Item],
     device: torch.device,

@@ -60,5 +60,5 @@ def _is_whole(path: Path) -> bool:
     try:
         with safe_open(path, "np"):
             return True
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return False

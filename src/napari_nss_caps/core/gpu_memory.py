@@ -3,12 +3,9 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Libraries under torch, and MPS, raise a plain RuntimeError.
 _SIGNS = ("out of memory", "_ALLOC_FAILED")
@@ -18,7 +15,7 @@ class GpuMemoryWarning(UserWarning):
     """The GPU ran out of memory, and the work was done in a slower way."""
 
 
-def in_smaller_pieces(work: Callable[[int], Result], size: int, unit: str) -> Result:
+def in_smaller_pieces[Result](work: Callable[[int], Result], size: int, unit: str) -> Result:
     """Give `work(size)`, halving `size`, a count of `unit`, while the GPU runs out of memory."""
     while True:
         try:
@@ -30,7 +27,9 @@ def in_smaller_pieces(work: Callable[[int], Result], size: int, unit: str) -> Re
         _announce(f"Trying again with {size} {unit} at a time.")
 
 
-def falls_back_to_cpu(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def falls_back_to_cpu[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Call `function` again with the keyword `device="cpu"` if the GPU runs out of memory."""
 
     @functools.wraps(function)

@@ -10,13 +10,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _THREADED_SAMPLES = 100_000  # Below this, waking a thread costs more than it saves.
 _RESIDENT_SAMPLES = 100_000_000  # Bounds the memory in use when many cores meet a large image.
@@ -46,7 +43,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
-def map_threads(
+def map_threads[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     samples: int,

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -19,8 +19,7 @@ from napari_nss_caps.core.model_names import DEPTH_MODELS, SEGMENTATION_MODELS
 if TYPE_CHECKING:
     import torch
 
-Model = TypeVar("Model")
-Build = Callable[[dict[str, Any], dict[str, "torch.Tensor"]], Model]
+type Build[Model] = Callable[[dict[str, Any], dict[str, torch.Tensor]], Model]
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "napari-nss-caps"
@@ -49,7 +48,7 @@ def write_model(
     path: PathLike,
     kind: str,
     config: Mapping[str, Any],
-    tensors: Mapping[str, "torch.Tensor"],
+    tensors: Mapping[str, torch.Tensor],
     *,
     overwrite: bool = False,
 ) -> None:
@@ -58,14 +57,12 @@ def write_model(
         partial.write_bytes(_serialize(kind, config, tensors))
 
 
-def model_digest(
-    kind: str, config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]
-) -> str:
+def model_digest(kind: str, config: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> str:
     """The SHA-256 of the file that `write_model` would write."""
     return hashlib.sha256(_serialize(kind, config, tensors)).hexdigest()
 
 
-def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "torch.Tensor"]]:
+def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
     """Give the configuration and tensors of a model of `kind`, by name or path."""
     path = model_path(model, kind)
     try:
@@ -94,7 +91,9 @@ def read_model(model: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, "t
     return header["config"], tensors
 
 
-def open_model(model: PathLike, kind: str, build: Build[Model], device: "torch.device") -> Model:
+def open_model[Model](
+    model: PathLike, kind: str, build: Build[Model], device: torch.device
+) -> Model:
     """Give `build(config, tensors)` on `device`. The last few stay in memory until they change."""
     status = model_path(model, kind).stat()
     state = status.st_ino, status.st_mtime_ns, status.st_size
@@ -102,9 +101,7 @@ def open_model(model: PathLike, kind: str, build: Build[Model], device: "torch.d
 
 
 @functools.lru_cache(maxsize=8)
-def _opened(
-    model: str, kind: str, build: Build[Any], device: "torch.device", _state: object
-) -> Any:
+def _opened(model: str, kind: str, build: Build[Any], device: torch.device, _state: object) -> Any:
     import torch
 
     # Random initial weights must not move the caller's random stream.
@@ -120,9 +117,7 @@ def _opened(
         return built.to(device)
 
 
-def _serialize(
-    kind: str, config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]
-) -> bytes:
+def _serialize(kind: str, config: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> bytes:
     from safetensors.torch import save
 
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
@@ -131,7 +126,7 @@ def _serialize(
     return save(stored, {_METADATA_KEY: json.dumps(header)})
 
 
-def _checksum(config: Mapping[str, Any], tensors: Mapping[str, "torch.Tensor"]) -> str:
+def _checksum(config: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> str:
     import torch
 
     digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())

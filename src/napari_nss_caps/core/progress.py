@@ -1,12 +1,9 @@
 """Progress as a callback."""
 
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
 
 Progress = Callable[[int, int, str], None]
 """Called as `progress(done, total, stage)`. Raise from it to cancel the work."""
-
-Item = TypeVar("Item")
 
 
 def announce(progress: Progress | None, done: int, total: int, stage: str) -> None:
@@ -15,7 +12,7 @@ def announce(progress: Progress | None, done: int, total: int, stage: str) -> No
         progress(done, total, stage)
 
 
-def track(items: Collection[Item], progress: Progress | None, stage: str) -> Iterator[Item]:
+def track[Item](items: Collection[Item], progress: Progress | None, stage: str) -> Iterator[Item]:
     """Yield `items`, announcing progress before the first and after each."""
     announce(progress, 0, len(items), stage)
     for done, item in enumerate(items, start=1):

@@ -5,15 +5,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from napari_nss_caps.core.errors import ITEM_ERRORS
 from napari_nss_caps.core.files import check_writable
 from napari_nss_caps.core.progress import Progress, track
 from napari_nss_caps.datasets.inputs import Input, Reading
 from napari_nss_caps.datasets.read_ahead import read_ahead
-
-Result = TypeVar("Result")
 
 _BATCH_PIXELS = 64_000_000
 _WRITERS = 8
@@ -22,7 +20,7 @@ _Batch = list[tuple[Input, Future[Reading]]]
 
 
 @dataclass(frozen=True)
-class Pipeline(Generic[Result]):
+class Pipeline[Result]:
     """What is done with each photograph."""
 
     outputs: Callable[[Input], Iterable[Path]]
@@ -42,7 +40,7 @@ class Pipeline(Generic[Result]):
                 if (failure := next(outcomes)) is not None:
                     yield failure
 
-    def _outcomes(self, items: Sequence[Input]) -> Generator[str | None, None, None]:
+    def _outcomes(self, items: Sequence[Input]) -> Generator[str | None]:
         readings = read_ahead(items, self._read, lambda item: item.path)
         with closing(readings), ThreadPoolExecutor(_WRITERS, "nss-caps-write") as writers:
             writing: list[tuple[Input, Future[Any]]] = []

@@ -4,24 +4,20 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from napari_nss_caps.core.errors import InputError
 from napari_nss_caps.datasets.decoding import read_header
 from napari_nss_caps.datasets.threads import READ_AHEAD_NAME, THREADS
 
-Item = TypeVar("Item")
-Content = TypeVar("Content")
-
 _MOST_ITEMS = 64
 _MOST_PIXELS = 32_000_000
 
 
-def read_ahead(
+def read_ahead[Item, Content](
     items: Iterable[Item],
     read: Callable[[Item], Content],
     photograph: Callable[[Item], Path | None],
-) -> Generator[tuple[Item, Future[Content]], None, None]:
+) -> Generator[tuple[Item, Future[Content]]]:
     """Yield each item, in order, with the future whose `result()` gives or raises `read(item)`.
 
     Reading runs up to 64 items ahead, and stops once they hold 32 megapixels. Closing the

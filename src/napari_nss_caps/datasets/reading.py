@@ -34,7 +34,7 @@ def reading(path: PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> Iterator[
     size = check_file(path, kind, limit)
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except PermissionError as error:
         raise InputError(f"{path}: {error.strerror}. Check who may read it.") from error

@@ -3,28 +3,23 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from napari_nss_caps.core.files import PathLike, atomic_write
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_FORMULA = re.compile(
-    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]"
-)  # Also in their full-width forms.
+# The signs also in their full-width forms.
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
 def write_table(
-    path: PathLike, table: "pd.DataFrame | Iterable[pd.DataFrame]", *, overwrite: bool = False
+    path: PathLike, table: pd.DataFrame | Iterable[pd.DataFrame], *, overwrite: bool = False
 ) -> Path:
     """Write a table, without its index, as CSV in UTF-8 with the mark that spreadsheets look for.
 
     Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe
     in front. `table` may come in parts with the same columns, which are written as they come.
     """
-    import pandas as pd
-
     with (
         atomic_write(path, overwrite=overwrite) as partial,
         partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
@@ -36,7 +31,7 @@ def write_table(
     return Path(path)
 
 
-def without_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
+def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before each heading or cell that a spreadsheet would run."""
     safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(table.dtypes):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from napari_nss_caps.datasets.mask_pixels import Coding, highest_class
 from napari_nss_caps.datasets.palette import VOC_CLASSES
 
 _PROBED_FILES = 8
-Content = TypeVar("Content")
 _Survey = tuple[int, Coding]
 """A mask's highest class, and how the file coded it."""
 
@@ -62,7 +60,7 @@ def _survey(path: Path) -> _Survey:
     return highest_class(labels), coding
 
 
-def _each(read: Callable[[Path], Content], paths: Sequence[str]) -> Iterator[Content]:
+def _each[Content](read: Callable[[Path], Content], paths: Sequence[str]) -> Iterator[Content]:
     for path in paths:
         with suppress(InputError):  # A bad file is reported when its own sample is read.
             yield read(Path(path))

@@ -18,7 +18,7 @@ LIMITS_BY_SCALE = "limits_by_scale"
 DIVERGING = "coolwarm"
 
 
-def draw_bands(pyramid: "Pyramid", bands: Sequence[np.ndarray]) -> Drawing:
+def draw_bands(pyramid: Pyramid, bands: Sequence[np.ndarray]) -> Drawing:
     """Show at each pixel of the image the nearest coefficient of each of the pyramid's `bands`."""
 
     def band(index: tuple[int, ...]) -> np.ndarray:

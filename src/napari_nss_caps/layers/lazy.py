@@ -25,7 +25,7 @@ class LazyPlanes:
         plane_shape: Index,
         dtype: DTypeLike,
         plane: Callable[[Index], np.ndarray],
-        skip: Callable[["LazyPlanes", Index], bool] = lambda stack, index: False,
+        skip: Callable[[LazyPlanes, Index], bool] = lambda stack, index: False,
     ) -> None:
         self.stack_shape = stack_shape
         self.shape = (*stack_shape, *plane_shape)

@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from napari_nss_caps.capsnet.prediction import Segmentation
 
 
-def draw_labels(result: "Segmentation") -> Drawing:
+def draw_labels(result: Segmentation) -> Drawing:
     # A copy, because the layer may be painted on.
     data, style, _ = labels_layer(result.labels.copy(), result.class_names, name="labels")
     return data, style
 
 
-def draw_confidence(result: "Segmentation") -> Drawing:
+def draw_confidence(result: Segmentation) -> Drawing:
     return result.confidence, {"colormap": "viridis", "contrast_limits": (0, 1), "visible": False}
 
 

@@ -101,11 +101,11 @@ class Source:
         height, width = self.plane_shape
         return (row, column) if 0 <= row < height and 0 <= column < width else None
 
-    def pixel_map(self, other: "Source") -> np.ndarray:
+    def pixel_map(self, other: Source) -> np.ndarray:
         """The 3 x 3 homogeneous matrix from this picture's pixels to those of `other`."""
         return np.linalg.solve(other.placement.matrix[-3:, -3:], self.placement.matrix[-3:, -3:])
 
-    def covers_same_area(self, other: "Source") -> bool:
+    def covers_same_area(self, other: Source) -> bool:
         """Whether the two pictures' corners meet, to within a pixel of the coarser one."""
         corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
         matrix = self.pixel_map(other)

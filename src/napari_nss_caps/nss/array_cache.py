@@ -2,13 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 import cachetools
 import torch
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 CACHE_BYTES = 256 << 20
 # An entry that is too large to fit is kept alone: the next band or channel is about to need it.
@@ -18,7 +14,9 @@ _CACHE: cachetools.LRUCache = cachetools.LRUCache(
 _LOCK = threading.Lock()
 
 
-def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def cached[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Keep the results of `function`, which have `nbytes`, by its positional arguments."""
     # A tensor made under inference mode could never take part in a gradient.
     usable = torch.inference_mode(False)(function)

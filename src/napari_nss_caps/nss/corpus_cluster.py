@@ -95,7 +95,7 @@ def _outcomes(
         while True:
             try:
                 return wait(timeout=seconds)
-            except (queue.Empty, TimeoutError):
+            except queue.Empty, TimeoutError:
                 threads()
 
     def collect() -> tuple[Entry, Outcome]:

@@ -26,7 +26,7 @@ class Entry:
     reused: bool = False
 
 
-Outcomes = Generator[tuple[Entry, Outcome], None, None]
+Outcomes = Generator[tuple[Entry, Outcome]]
 
 
 @dataclass

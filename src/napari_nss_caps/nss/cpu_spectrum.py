@@ -84,7 +84,7 @@ class CpuSpectrum(Spectrum):
         mean = cv2.mean(pixels)[0]
         height, width = domain
         memory = np.empty((height, 2 * (width // 2 + 1)), pixels.dtype)
-        rows, columns = map(extension, pixels.shape, domain)
+        rows, columns = map(extension, pixels.shape, domain, strict=True)
         places = _row_places(domain, pixels.dtype)
         kernels.extend(pixels, pixels.dtype.type(mean), rows, columns, places, memory)
         if width % 2:

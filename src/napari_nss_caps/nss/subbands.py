@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from napari_nss_caps.core.kernels import Result, map_threads
+from napari_nss_caps.core.kernels import map_threads
 from napari_nss_caps.nss.cpu_spectrum import CpuSpectrum
 from napari_nss_caps.nss.filters import level_shape
 from napari_nss_caps.nss.names import checked_scales
@@ -46,7 +46,7 @@ class ScaleBands:
         if like.values.is_cuda:  # Other threads do not share this one's stream.
             torch.cuda.current_stream(like.values.device).synchronize()
 
-    def map(
+    def map[Result](
         self,
         function: Callable[[int], Result],
         on_band: Callable[[int], None] | None = None,

@@ -28,7 +28,7 @@ def why_no_viewer() -> str | None:
     return None
 
 
-def open_viewer(paths: Sequence[Path]) -> "Viewer":
+def open_viewer(paths: Sequence[Path]) -> Viewer:
     """Open files and folders with this plugin's reader, beside the widgets."""
     import napari
 

@@ -44,8 +44,8 @@ def read_raster(file: BinaryIO) -> Raster:
     if content.rfind(_END, scan) < 0:  # The decoder would fill in the rest with grey.
         raise ValueError("its pixels end early")
     if header.colour != "cmyk":
-        return Raster(header, imagecodecs.jpeg8_decode(content))
-    inks = imagecodecs.jpeg8_decode(content, outcolorspace="CMYK")
+        return Raster(header, imagecodecs.jpeg_decode(content))
+    inks = imagecodecs.jpeg_decode(content, outcolorspace="CMYK")
     return Raster(header, np.invert(inks, out=inks))  # Adobe's way, which other writers follow.
 
 

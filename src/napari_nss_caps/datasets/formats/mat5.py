@@ -37,9 +37,9 @@ class Variable(NamedTuple):
     name: str
     shape: tuple[int, ...]
     kind: str
-    stream: "_Stream"
+    stream: _Stream
 
-    def field(self, name: str) -> "Variable":
+    def field(self, name: str) -> Variable:
         """Go on to one field of a struct."""
         width, names = self.stream.number(), bytes(self.stream.element()[1])
         fields = [names[at : at + width].partition(b"\0")[0] for at in range(0, len(names), width)]
@@ -74,7 +74,7 @@ def variables(file: BinaryIO) -> Iterator[Variable]:
         start += 8 + size
 
 
-def _variable(stream: "_Stream") -> Variable:
+def _variable(stream: _Stream) -> Variable:
     stream.tag()
     flags = stream.number()
     shape: tuple[int, ...] = ()

@@ -34,13 +34,12 @@ def read_raster(file: BinaryIO) -> Raster:
         return Raster(header, np.array(image), palette=palette)
     if header.format == "PPM" and image.mode in ("L", "I", "RGB"):
         return Raster(header, _netpbm_counts(file, header.colour))
-    # Asked for one frame of an animation, imagecodecs aborts the process.
-    if header.format == "AVIF" and not getattr(image, "is_animated", False):
+    if header.format == "AVIF":
         return Raster.from_samples(header, _avif_samples(file))
     return Raster.from_samples(header, np.array(image))
 
 
-def _open(file: BinaryIO) -> "ImageFile":
+def _open(file: BinaryIO) -> ImageFile:
     """Do what `Image.open` does, under our pixel limit: Pillow's is one setting for everyone."""
     from PIL import Image
 
@@ -62,7 +61,7 @@ def _open(file: BinaryIO) -> "ImageFile":
     raise ValueError("it begins like no known format")
 
 
-def _header(image: "ImageFile") -> Header:
+def _header(image: ImageFile) -> Header:
     return Header(
         str(image.format),
         (image.height, image.width),
@@ -76,7 +75,7 @@ def _avif_samples(file: BinaryIO) -> np.ndarray:
     """Decode without Pillow, which has its own pixel limit, and stretch 10 or 12 bits to 16."""
     file.seek(0)
     content = file.read()
-    samples = imagecodecs.avif_decode(content)
+    samples = imagecodecs.avif_decode(content, 0)
     if samples.dtype == np.uint16:
         bits = 12 if content[content.index(b"av1C") + 6] & _TWELVE_BITS else 10
         return samples << (16 - bits) | samples >> (2 * bits - 16)

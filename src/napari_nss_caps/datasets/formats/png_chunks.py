@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     interlaced: int = 0
 
     @classmethod
-    def unpack(cls, content: bytes) -> "Layout":
+    def unpack(cls, content: bytes) -> Layout:
         return cls(*_LAYOUT.unpack(content))
 
     @property

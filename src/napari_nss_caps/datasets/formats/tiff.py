@@ -35,7 +35,7 @@ def read_raster(file: BinaryIO) -> Raster:
     with _only_page(file) as page:
         header = _header(page)
         if (
-            max(map(operator.add, page.dataoffsets, page.databytecounts))
+            max(map(operator.add, page.dataoffsets, page.databytecounts, strict=True))
             > page.parent.filehandle.size
         ):
             raise ValueError("its pixels end early")
@@ -81,7 +81,7 @@ def _is_stack(tiff: Any, page: Any) -> bool:
     if max(page.imagedepth, page.tiledepth) > 1 or page.samplesperpixel > _MOST_SAMPLES:
         return True
     if tiff.pages.is_multipage:
-        # A thumbnail may follow each image. Look no further: damaged pages can run in a circle.
+        # A thumbnail may follow each image.
         return any(other.shape == page.shape for other in islice(tiff.pages, 1, 3))
     # ImageJ and others may write one page's tags for a whole stack.
     return bool(page.description or page.is_stk) and tiff.series[0].size != page.size

@@ -38,4 +38,4 @@ def read_raster(file: BinaryIO) -> Raster:
     """Decode the picture or, of an animation, the first frame."""
     header = read_header(file)
     file.seek(0)
-    return Raster.from_samples(header, imagecodecs.webp_decode(file.read()))
+    return Raster.from_samples(header, imagecodecs.webp_decode(file.read(), 0))

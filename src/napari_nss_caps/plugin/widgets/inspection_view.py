@@ -28,7 +28,7 @@ _NUMBERS = {
 class InspectionView(QWidget):
     """The joint histogram beside the numbers, above the correlation curve."""
 
-    inspection: "Inspection"
+    inspection: Inspection
 
     def __init__(self, panel: Panel) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class InspectionView(QWidget):
             )
         )
 
-    def show_inspection(self, inspection: "Inspection | None") -> None:
+    def show_inspection(self, inspection: Inspection | None) -> None:
         self.setEnabled(inspection is not None)
         if inspection is None:
             self.numbers.clear()
