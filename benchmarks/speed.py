@@ -138,6 +138,8 @@ def ratio(value: float) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
+    if seconds >= 999.5:
+        return f"{seconds / 60:.0f} min"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 

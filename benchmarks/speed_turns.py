@@ -12,7 +12,7 @@ from pathlib import Path
 
 CASES = Path(__file__).with_name("speed_cases.py")
 _ROUNDS = 5
-_SLOW_SECONDS = 15.0
+_SLOW_SECONDS = 25.0
 _ENOUGH_SECONDS = 5.0
 """A contender that has run for this long takes no more turns."""
 
