@@ -1,7 +1,7 @@
 """What one would run with torchvision or transformers instead of `segment` and `estimate_depth`.
 
 All see the picture at our working size and in our precision, and enlarge their result as we do.
-Their time does not depend on their weights, so none are loaded. Each takes a picture, or a stack.
+Their time does not depend on their weights, so none are loaded.
 """
 
 import functools
@@ -17,8 +17,8 @@ def deeplab_labels(image: np.ndarray, device: str) -> tuple[np.ndarray, np.ndarr
     with torch.inference_mode():
         with _precision(device):
             logits = _deeplab(device)(_working(image, device))["out"]
-        shares = F.interpolate(logits.float().softmax(1), image.shape[-3:-1], mode="bilinear")
-        confidence, labels = shares.max(1)
+        shares = F.interpolate(logits.float().softmax(1), image.shape[:2], mode="bilinear")
+        confidence, labels = shares[0].max(0)
     return labels.byte().cpu().numpy(), confidence.cpu().numpy()
 
 
@@ -27,8 +27,7 @@ def depth_anything(image: np.ndarray, device: str) -> np.ndarray:
     with torch.inference_mode():
         with _precision(device):
             depth = _depth_anything(device)(_working(image, device)).predicted_depth
-        depth = F.interpolate(depth[None].float(), image.shape[-3:-1], mode="bilinear")
-    return depth[0].cpu().numpy()
+        return F.interpolate(depth[None].float(), image.shape[:2], mode="bilinear")[0].cpu().numpy()
 
 
 def backbone_maps(image: np.ndarray, device: str) -> np.ndarray:
@@ -37,13 +36,13 @@ def backbone_maps(image: np.ndarray, device: str) -> np.ndarray:
         with _precision(device):
             features = _dinov2(device).forward_intermediates(_working(image, device), 1)[1][0]
         maps = features[:, :2].float().contiguous()
-        return F.interpolate(maps, image.shape[-3:-1], mode="bilinear").flatten(0, 1).cpu().numpy()
+        return F.interpolate(maps, image.shape[:2], mode="bilinear")[0].cpu().numpy()
 
 
 def _working(image: np.ndarray, device: str) -> torch.Tensor:
-    sides = image.shape[-3:-1]
-    shape = [round(side * math.sqrt(504 * 378 / math.prod(sides)) / 14) * 14 for side in sides]
-    pixels = torch.from_numpy(image).to(device).view(-1, *sides, 3).permute(0, 3, 1, 2)
+    scale = math.sqrt(504 * 378 / (image.shape[0] * image.shape[1]))
+    shape = [round(side * scale / 14) * 14 for side in image.shape[:2]]
+    pixels = torch.from_numpy(image).to(device)[None].permute(0, 3, 1, 2)
     pixels = pixels if pixels.is_cpu else pixels.float()
     return F.interpolate(pixels, shape, mode="bilinear", antialias=True) / 255
 

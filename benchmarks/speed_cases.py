@@ -147,7 +147,7 @@ def script_run(feature: str, name: str, path: Path, device: str, out: Path) -> f
         image, factor = _affordable(np.array(use("PIL.Image").open(file)), name)
         result = FEATURES[feature][name](image, device)
         if feature == "segment":
-            use("PIL.Image").fromarray(result[0][0]).save(out / f"{file.stem}.png")
+            use("PIL.Image").fromarray(result[0]).save(out / f"{file.stem}.png")
         elif feature.startswith("depth"):
             for number, plane in enumerate(result):
                 use("PIL.Image").fromarray(plane).save(out / f"{file.stem}-{number}.tif")
