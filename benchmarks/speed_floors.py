@@ -49,26 +49,25 @@ def _backbone_arithmetic(thumbnail_tokens: int = 0) -> Job:
     """DINOv2-S's products, exponentials and norms at the working size, in their quickest forms."""
     torch = use("torch")
     use("napari_nss_caps.core.heap").keep_freed_memory()
-    halved = torch.cpu._is_avx512_bf16_supported()
-    dtype = torch.bfloat16 if halved else torch.float32
+    dtype = use("napari_nss_caps.core.precision").product_dtype(torch.device("cpu"))
     tokens, onednn, plain = 973, torch.ops.mkldnn, torch.nn.functional
     all_tokens = tokens + thumbnail_tokens
 
     def linear(inner: int, outer: int, then: str = "none") -> Job:
         x, weight = (torch.randn(rows, inner, dtype=dtype) for rows in (all_tokens, outer))
-        if not halved:  # oneDNN is then the slower one.
+        if dtype == torch.float32:  # oneDNN is then the slower one.
             finish = torch.ops.aten.gelu_ if then == "gelu" else torch.Tensor.detach
             return lambda: finish(plain.linear(x, weight)).shape
         packed = onednn._reorder_linear_weight(weight)
         return lambda: onednn._linear_pointwise(x, packed, None, then, [], "none").shape
 
     x, part = torch.randn(all_tokens, 384), torch.randn(tokens, 64, dtype=dtype) / 8
-    weights, mixed = torch.empty(tokens, tokens, dtype=dtype), torch.empty_like(part)
+    weights, answer = torch.empty(tokens, tokens, dtype=dtype), torch.empty_like(part)
     steps = [linear(384, 1152), linear(384, 384), linear(384, 1536, "gelu"), linear(1536, 384)]
     steps += 2 * [lambda: torch.layer_norm(x, [384]).shape]
-    if halved:
+    if dtype == torch.bfloat16:
         steps += 6 * [
-            lambda: torch.mm(torch.mm(part, part.T, out=weights).exp2_(), part, out=mixed)
+            lambda: torch.mm(torch.mm(part, part.T, out=weights).exp2_(), part, out=answer)
         ]
     else:
         steps.append(lambda: plain.scaled_dot_product_attention(*3 * [part.expand(1, 6, -1, -1)]))
